@@ -1,0 +1,1 @@
+"""The mathematics. It does no I/O, and reports progress through an observer."""

@@ -1,0 +1,1 @@
+"""The rq worker and its tasks."""
