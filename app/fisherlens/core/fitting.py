@@ -1,0 +1,146 @@
+"""From a sample and options to a Model, for any method."""
+
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from fisherlens.core import checks
+from fisherlens.core.describing import build_model
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.folds import assign_folds, count_folds
+from fisherlens.core.gaussians import Gaussians
+from fisherlens.core.linear import add_to_diagonal
+from fisherlens.core.memory import working_memory
+from fisherlens.core.methods.base import Adaptation, Supervised
+from fisherlens.core.methods.table import METHODS
+from fisherlens.core.model import Model
+from fisherlens.core.options import Options
+from fisherlens.core.options.base import ProjectionOptions
+from fisherlens.core.progress import SILENT, Observer
+from fisherlens.core.projection import Projection
+from fisherlens.core.sample import Outline, Sample
+from fisherlens.core.statistics import gather
+from fisherlens.core.training import SMALL, Training, labelled, prepare
+from fisherlens.core.validation import cross_validate
+from fisherlens.core.wording import listed
+
+MODEST_WIDTH = 256  # up to here, a model keeps its classes in the original features too
+
+
+def check(options: Options, outline: Outline, source: Model | None = None) -> None:
+    """Refuses all that can be known to fail without the rows."""
+    method = METHODS[options.method]
+    if isinstance(method, Adaptation):
+        if source is None:
+            raise InvalidInput(
+                "missing_source",
+                f"Method {options.method!r} adapts a fitted model: give one as source.",
+            )
+        method.check(options, outline, source)
+        return
+    if source is not None:
+        raise InvalidInput(
+            "unused_option", f"Method {options.method!r} does not use 'source': leave it out."
+        )
+    assert isinstance(options, ProjectionOptions)
+    checks.check_classes(outline)
+    method.check(options, outline)
+    checks.check_options(options, outline)
+
+
+def estimate_memory(options: Options, outline: Outline) -> int:
+    """Peak bytes of the fit, rows included."""
+    method = METHODS[options.method]
+    total = 8 * outline.n_samples * len(outline.features) + method.memory(options, outline)
+    if isinstance(method, Supervised):
+        assert isinstance(options, ProjectionOptions)
+        total += working_memory(options, outline, per_class=method.per_class)
+    return total
+
+
+def fit_sample(
+    sample: Sample, options: Options, *, source: Model | None = None, observer: Observer = SILENT
+) -> Model:
+    method = METHODS[options.method]
+    check(options, sample.outline(), source)
+    observer.phase("fitting")
+    if isinstance(method, Adaptation):
+        assert source is not None
+        return method.fit(sample, options, source, observer)
+    sample = labelled(sample)
+    if sample.weights is not None:
+        checks.check_classes(sample.outline())
+    return fit_training(prepare(sample, per_class=method.per_class), options, observer)
+
+
+def fit_training(training: Training, options: Options, observer: Observer) -> Model:
+    method = METHODS[options.method]
+    assert isinstance(method, Supervised)
+    assert isinstance(options, ProjectionOptions)
+    projection = method.fit(training, options, observer)
+    n_folds = count_folds(options, training.summary.counts.sum(), len(training.sample.features))
+    if n_folds and not method.validates_itself:
+        projection = cross_validate(
+            projection,
+            training,
+            assign_folds(training, n_folds, options.seed),
+            lambda rest: method.fit(rest, options, SILENT),
+            per_class=method.per_class,
+            observer=observer,
+        )
+    warnings = _data_warnings(training) + projection.warnings
+    if training.sampled:
+        warnings += _sampling_warnings(training, method, projection)
+    return build_model(
+        options.method,
+        replace(projection, warnings=warnings),
+        features=training.sample.features,
+        classes=training.sample.classes,
+        counts=training.summary.sizes,
+        scale=training.frame.scale,
+        original=_original(training, projection),
+    )
+
+
+def _original(training: Training, projection: Projection) -> Gaussians | None:
+    c, d = len(training.sample.classes), len(training.sample.features)
+    if d > MODEST_WIDTH or c * d * d > SMALL:
+        return None
+    statistics = training.statistics or gather(training.sample.X, training.rows, per_class=True)
+    shrinkage = projection.fields["shrinkage"]
+    covariances = (1 - shrinkage) * statistics.covariances()
+    add_to_diagonal(covariances, shrinkage * training.frame.scale**2)
+    return Gaussians(projection.gaussians.priors, statistics.means, covariances)
+
+
+def _data_warnings(training: Training) -> list[str]:
+    sample, frame = training.sample, training.frame
+    findings = [
+        ("Constant features are left out", sample.features, frame.constant),
+        (
+            "Features that are linear combinations of earlier ones are left out",
+            sample.features,
+            frame.dependent,
+        ),
+        (
+            "Classes of a single row take the pooled covariance, and their place is uncertain",
+            sample.classes,
+            training.summary.sizes == 1,
+        ),
+    ]
+    return [
+        f"{finding}: {listed(compress(names, found))}."
+        for finding, names, found in findings
+        if np.any(found)
+    ]
+
+
+def _sampling_warnings(training: Training, method: Supervised, projection: Projection) -> list[str]:
+    users = ["the fit, where it needs rows,"] if method.uses_rows else []
+    users += ["the validation"] if projection.fields.get("validation") else []
+    users += ["the projection of the training rows"]
+    return [
+        f"Class statistics come from all {training.summary.counts.sum():,} rows of the shards. "
+        f"A random sample of {len(training.rows.index):,} serves for {' and '.join(users)}."
+    ]

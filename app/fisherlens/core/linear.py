@@ -1,0 +1,36 @@
+"""Factorisations of symmetric matrices."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fisherlens.core.arrays import Floats, Integers
+
+NEGLIGIBLE = 1e-10  # a variance this small beside the others is rounding
+
+
+def inverse_lower(L: Floats) -> Floats:
+    """The inverse of a lower triangular matrix, which it may overwrite."""
+    inverse: Floats = lapack.dtrtri(L.T, lower=False, overwrite_c=True)[0].T
+    return inverse
+
+
+def pivoted_factor(A: Floats, tolerance: float) -> tuple[Floats, Integers]:
+    """L, with as many columns as A has rank, and an order: A[order][:, order] = LL'."""
+    factor, order, rank, _ = lapack.dpstrf(A.T, tol=tolerance * A.diagonal().max())
+    return np.tril(factor[:rank].T), order - 1
+
+
+def rank(A: Floats) -> int:
+    """The rank of a covariance whose variances are of one size."""
+    return int(lapack.dpstrf(A.T, tol=NEGLIGIBLE * max(A.diagonal().max(), 1))[2])
+
+
+def add_to_diagonal(A: Floats, amount: float | Floats) -> None:
+    """In place, for one matrix or a stack of them."""
+    np.einsum("...ii->...i", A)[...] += amount
+
+
+def orthonormal(V: Floats) -> Floats:
+    """An orthonormal basis of the span of the columns."""
+    basis: Floats = np.linalg.qr(V)[0]
+    return basis

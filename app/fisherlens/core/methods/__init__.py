@@ -1,0 +1,1 @@
+"""Each method joins a criterion to a solver. `table.py` lists them."""

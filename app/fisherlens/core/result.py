@@ -1,0 +1,114 @@
+"""What a fit reports. It is the OpenAPI schema too, so nothing here imports numpy."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class StopReason(StrEnum):
+    SOLVED = "solved"  # in closed form
+    CONVERGED = "converged"
+    UNBOUNDED = "unbounded"  # J has no maximum, and W is the limit
+    MAX_ITER = "max_iter"
+    STALLED = "stalled"  # no step improves J, though the gradient has not vanished
+    DIVERGED = "diverged"
+
+    @property
+    def converged(self) -> bool:
+        return self in (StopReason.SOLVED, StopReason.CONVERGED, StopReason.UNBOUNDED)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Signature(Record):
+    """A class's Gaussian in the projected space."""
+
+    label: str
+    prior: float
+    mean: list[float]
+    covariance: list[list[float]] | None = Field(
+        description="Null when the classes share one: see `shared_covariance`."
+    )
+
+
+class Pair(Record):
+    """How far apart two classes' Gaussians lie. In-sample: no estimate of error on new rows."""
+
+    classes: tuple[str, str]
+    divergence: float
+    transformed_divergence: float = Field(description="From 0 to 2000.")
+    bhattacharyya: float
+    jeffries_matusita: float = Field(description="2 (1 - exp(-bhattacharyya)), from 0 to 2.")
+
+
+class RankedFeature(Record):
+    feature: str
+    importance: float = Field(
+        description="Its share of the squared weights, with features in within-class deviations."
+    )
+
+
+class Score(Record):
+    """Predictions compared with known labels."""
+
+    error: float = Field(description="The share of rows, by weight, that got a wrong label.")
+    n_samples: int = Field(description="How many rows were scored.")
+    classes: list[str]
+    confusion: list[list[int]] = Field(
+        description="Counts of rows: a row for each true class, a column for each predicted one."
+    )
+    precision: list[float | None] = Field(description="By class; null if it is never predicted.")
+    recall: list[float | None] = Field(description="By class; null if it has no row.")
+
+
+class Validation(Score):
+    """The score of rows that were held out, with everything fitted again without them."""
+
+    folds: int
+    standard_error: float = Field(description="Of `error`, taking the rows as independent.")
+    chance_error: float = Field(description="The error of always naming the commonest class.")
+    better_than_guessing: bool
+
+
+class Result(Record):
+    method: str
+    n_components: int
+    classes: list[str]
+    J: float | None = Field(description="The method's criterion at W; null where it overflows.")
+    log_J: float | None = Field(None, description="For Fisher's criterion.")
+    iterations: int = Field(description="Of the start that gave W.")
+    converged: bool
+    stop_reason: StopReason
+    gradient_norm: float | None = Field(
+        None, description="In the solver's coordinates. It vanishes at an optimum."
+    )
+    shrinkage: float | None = Field(None, description="The value used.")
+    pooling: float | None = Field(None, description="The value used, if the method has one.")
+    explained: list[float] = Field(
+        description="Each component's share of the between-class scatter in the projection."
+    )
+    signatures: list[Signature]
+    shared_covariance: list[list[float]] | None = None
+    calibration: float = Field(
+        1.0,
+        description="The power that predict raises the signatures' likelihoods to. "
+        "Below 1 where cross-validation found them overconfident.",
+    )
+    separability: list[Pair] = Field(
+        description="Pairs of classes, the closest first, at most 1,000. These are in-sample "
+        "figures, which flatter a fit to few rows: `validation` is the honest one."
+    )
+    feature_ranking: list[RankedFeature] = Field(
+        description="The features with most part in the projection, at most 1,000."
+    )
+    validation: Validation | None = None
+    retained: float | None = Field(
+        None, description="Divergence: J over its value with all features."
+    )
+    generators: list[list[float]] | None = Field(
+        None, description="Householder: the unit vector U of each reflection."
+    )
+    residual: float | None = Field(None, description="Householder: |A(U)U - lambda U| / J.")
+    warnings: list[str] = []

@@ -1,0 +1,116 @@
+"""Limited-memory BFGS, lean enough for criteria that take microseconds."""
+
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from fisherlens.core.arrays import Floats
+from fisherlens.core.result import StopReason
+from fisherlens.core.solvers.loop import Report, Solution, Step, Steps, run
+
+# The value at a point, and its gradient in the point's shape. Off its domain, NaN or infinity.
+Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
+
+_MEMORY = 16
+_SUFFICIENT = 1e-4  # Armijo's constant
+_TRIALS = 30
+_ROUNDING = 1e-15
+
+
+def minimise(
+    objective: Objective,
+    start: Floats,
+    *,
+    max_iter: int,
+    tol: float,
+    report: Report | None = None,
+    maximise: bool = False,
+    floor: float = 1.0,
+) -> Solution:
+    """Stops when |gradient| < tol max(|value|, floor). No iterate is worse than the one before.
+
+    The first step has length at most 1, so scale the problem to make that a sensible move.
+    """
+    steps = _descend(objective, start, -1.0 if maximise else 1.0, floor)
+    with np.errstate(all="ignore"):  # a trial step may leave the domain; the search backs off
+        return run(steps, max_iter=max_iter, tol=tol, report=report)
+
+
+class _Curvature:
+    """The inverse Hessian in Byrd, Nocedal and Schnabel's compact form: a few matrix products."""
+
+    def __init__(self, size: int) -> None:
+        self.moves, self.changes = np.zeros((2, _MEMORY, size))  # S and Y, as rings
+        self.inverse = np.zeros((_MEMORY, _MEMORY))  # of the triangle of S'Y
+        self.products = np.zeros(_MEMORY)  # the diagonal of S'Y
+        self.count, self.scale = 0, 1.0
+
+    def learn(self, move: Floats, change: Floats) -> bool:
+        product, square = float(move.dot(change)), float(change.dot(change))
+        if not product > 0 or not square > 0:
+            return False
+        slot = self.count % _MEMORY
+        self.moves[slot], self.changes[slot], self.products[slot] = move, change, product
+        self.inverse[slot] = 0  # forgets the oldest pair, whose column has no other entry
+        self.inverse[:, slot] = self.inverse.dot(self.moves.dot(change)) / -product
+        self.inverse[slot, slot] = 1 / product
+        self.count, self.scale = self.count + 1, product / square
+        return True
+
+    def times(self, gradient: Floats) -> Floats:
+        weights = self.inverse.dot(self.moves.dot(gradient))
+        rest = self.scale * (gradient - weights.dot(self.changes))
+        correction = (self.products * weights - self.changes.dot(rest)).dot(self.inverse)
+        product: Floats = rest + correction.dot(self.moves)
+        return product
+
+
+def _descend(objective: Objective, start: Floats, sign: float, floor: float) -> Steps:
+    def evaluate(point: Floats) -> tuple[float, Floats]:
+        try:
+            value, gradient = objective(point.reshape(start.shape))
+        except np.linalg.LinAlgError:
+            return math.inf, np.zeros_like(point)
+        return sign * value, sign * gradient.ravel()
+
+    point = start.ravel()
+    value, gradient = evaluate(point)
+    curvature, length = _Curvature(point.size), 1.0
+    while True:
+        norm, size = math.sqrt(gradient.dot(gradient)), max(abs(value), floor)
+        valid = math.isfinite(value) and math.isfinite(norm)
+        yield Step(point.reshape(start.shape), sign * value, norm, norm / size if valid else 1.0)
+        if not valid:
+            return StopReason.DIVERGED
+        if curvature.count == 0:
+            curvature.scale = 1 / max(norm, size)
+        direction = curvature.times(gradient) * -length
+        slope = float(direction.dot(gradient))
+        if -slope <= _ROUNDING * abs(value) * 1e-3:
+            return StopReason.CONVERGED
+        found = _search(evaluate, point, value, direction, slope)
+        if found is None:
+            # With so little left to gain, the value's own rounding hides any improvement.
+            return StopReason.CONVERGED if -slope < 1e-10 * size else StopReason.STALLED
+        move, value, next_gradient = found
+        # Where the criterion curves the wrong way there is nothing to learn, so stride out.
+        length = 1.0 if curvature.learn(move, next_gradient - gradient) else 3 * length
+        point, gradient = point + move, next_gradient
+
+
+def _search(
+    evaluate: Objective, point: Floats, value: float, move: Floats, slope: float
+) -> tuple[Floats, float, Floats] | None:
+    """Shortens the move, to the lowest point of a parabola, until it gains enough."""
+    for _ in range(_TRIALS):
+        trial, gradient = evaluate(point + move)
+        if -math.inf < trial <= value + _SUFFICIENT * slope:
+            return move, trial, gradient
+        if -slope < _ROUNDING * abs(value):
+            break
+        share = -slope / (2 * (trial - value - slope)) if math.isfinite(trial) else 0.1
+        share = min(max(share, 0.1), 0.5)
+        move, slope = share * move, share * slope
+    return None

@@ -1,0 +1,49 @@
+"""The one loop that every iterative solver runs in, and what it returns."""
+
+from collections.abc import Callable, Generator
+from typing import NamedTuple, TypeAlias
+
+from fisherlens.core.arrays import Floats
+from fisherlens.core.result import StopReason
+
+
+class Step(NamedTuple):
+    point: Floats
+    value: float
+    gradient_norm: float
+    remaining: float  # how far from finished, on the scale of `tol`
+
+
+class Solution(NamedTuple):
+    point: Floats
+    value: float
+    gradient_norm: float
+    iterations: int
+    stop_reason: StopReason
+
+
+# A solver yields its start and then every iterate. It returns only if it cannot go on.
+Steps: TypeAlias = Generator[Step, None, StopReason]
+Report: TypeAlias = Callable[[int, float], None]
+
+
+def run(steps: Steps, *, max_iter: int, tol: float, report: Report | None = None) -> Solution:
+    """Reports each iteration's number and value, the start being iteration 0."""
+    step, iteration, reason = next(steps), 0, StopReason.CONVERGED
+    while True:
+        if report is not None:
+            report(iteration, step.value)
+        if step.remaining < tol:
+            break
+        if iteration == max_iter:
+            reason = StopReason.MAX_ITER
+            break
+        try:
+            step = next(steps)
+        except StopIteration as stop:
+            # `tol: 0` promises all of max_iter, also to a solver that can do no better.
+            if tol > 0 or stop.value is StopReason.DIVERGED:
+                reason = stop.value
+                break
+        iteration += 1
+    return Solution(step.point, step.value, step.gradient_norm, iteration, reason)

@@ -1,0 +1,107 @@
+"""Cross-validation: the error on held-out rows, and probabilities that live up to it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from fisherlens.core.arrays import Floats, Integers, blocks
+from fisherlens.core.calibration import calibrate
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.folds import NEVER, split
+from fisherlens.core.progress import Observer
+from fisherlens.core.projection import Projection
+from fisherlens.core.result import Validation
+from fisherlens.core.scoring import compare
+from fisherlens.core.training import Training
+from fisherlens.core.wording import listed
+
+# Twice this is a squared z of 3: chance, whose folds share rows and so vary more, seldom gets there.
+_CONVINCING = 4.5
+
+
+def cross_validate(
+    projection: Projection,
+    training: Training,
+    folds: Integers,
+    refit: Callable[[Training], Projection],
+    *,
+    per_class: bool,
+    observer: Observer,
+) -> Projection:
+    """`projection` with its validation and calibration, or with a warning that says why not."""
+    held_out = np.flatnonzero(folds != NEVER)
+    if not len(held_out):
+        return _unvalidated(projection, "no row can be held out without losing its class.")
+    n_folds = len(np.unique(folds[held_out]))
+    scores = np.empty((len(held_out), len(training.sample.classes)))
+    try:
+        for number, (rest, held) in enumerate(split(training, folds, per_class=per_class), 1):
+            observer.phase(f"validating fold {number} of {n_folds}")
+            scores[np.searchsorted(held_out, held)] = refit(rest).log_likelihoods(
+                rest.sample.X, held
+            )
+    except InvalidInput as error:
+        return _unvalidated(projection, f"a fold cannot be fitted. {error}")
+    return validated(projection, training, held_out, scores, n_folds)
+
+
+def validated(
+    projection: Projection, training: Training, held_out: Integers, scores: Floats, n_folds: int
+) -> Projection:
+    """Scores and calibrates by the out-of-fold (n, c) log-likelihoods of the rows `held_out`."""
+    sample, gaussians = training.sample, projection.gaussians
+    y = sample.y[held_out]
+    weights = np.ones(len(y)) if sample.weights is None else sample.weights[held_out]
+    totals = np.bincount(y, weights, len(sample.classes))
+    scores -= scores.max(axis=1, keepdims=True)
+    by_priors = weights * gaussians.priors[y] / totals[y]
+    power, evidence = calibrate(scores, y, gaussians.log_priors, by_priors / by_priors.sum())
+    flawless = bool((_choose(scores, 1.0, gaussians.log_priors) == y).all())
+    if evidence < _CONVINCING and not flawless:
+        power *= max(evidence / _CONVINCING, 1e-3)
+    score = compare(y, _choose(scores, power, gaussians.log_priors), sample.classes, weights)
+    error, chance = score["error"], 1 - totals.max() / totals.sum()
+    size = weights.sum() ** 2 / (weights @ weights)
+    clear_gain = chance - error > 3 * math.sqrt(chance * (1 - chance) / size)
+    validation = Validation(
+        **score,
+        folds=n_folds,
+        standard_error=math.sqrt(error * (1 - error) / size),
+        chance_error=chance,
+        better_than_guessing=evidence >= _CONVINCING or clear_gain or (flawless and chance > 0),
+    )
+    return replace(
+        projection,
+        gaussians=replace(gaussians, calibration=power),
+        fields=projection.fields | {"validation": validation},
+        warnings=projection.warnings + _warnings(validation),
+    )
+
+
+def _choose(scores: Floats, power: float, log_priors: Floats) -> Integers:
+    return np.concatenate(
+        [(power * scores[block] + log_priors).argmax(axis=1) for block in blocks(*scores.shape)]
+    )
+
+
+def _warnings(validation: Validation) -> list[str]:
+    warnings = []
+    if not validation.better_than_guessing:
+        warnings.append(
+            f"On held-out rows this fit does no better than guessing, within the noise: its error "
+            f"is {validation.error:.0%}, and always naming the commonest class gives "
+            f"{validation.chance_error:.0%}. Do not trust a clean plot of the training rows."
+        )
+    recalls = zip(validation.classes, validation.recall, strict=True)
+    if unseen := [label for label, recall in recalls if recall is None]:
+        warnings.append(
+            f"The validation does not cover class {listed(unseen)}: "
+            "it has too few rows or groups to hold any out."
+        )
+    return warnings
+
+
+def _unvalidated(projection: Projection, reason: str) -> Projection:
+    return replace(projection, warnings=[*projection.warnings, f"There is no validation: {reason}"])

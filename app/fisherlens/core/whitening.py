@@ -1,0 +1,132 @@
+"""The coordinates that methods solve in: there the shrunk pooled covariance is the identity."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from fisherlens.core import linear
+from fisherlens.core.arrays import Floats
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.options.base import ProjectionOptions
+from fisherlens.core.regularisation import choose_pooling, choose_shrinkage
+from fisherlens.core.training import Training
+from fisherlens.core.wording import listed
+
+
+class Whitened:
+    """A training set at one shrinkage and one set of priors, in r whitened coordinates."""
+
+    def __init__(self, training: Training, options: ProjectionOptions) -> None:
+        self.training, self.frame = training, training.frame
+        self.priors = _priors(training, options)
+        self.freedom = training.summary.sizes - 1
+        self.shrinkage = self._choose_shrinkage(options.shrinkage)
+        # The least ridge that makes a singular covariance invertible gives the limit as it nears 0.
+        singular = self.frame.within_rank < len(self.frame.pooled)
+        self.ridge = max(self.shrinkage, linear.NEGLIGIBLE) if singular else self.shrinkage
+        shrunk = (1 - self.ridge) * self.frame.pooled
+        linear.add_to_diagonal(shrunk, self.ridge)
+        self.basis = linear.inverse_lower(np.linalg.cholesky(shrunk)).T  # (r, r), in the frame
+        self._offset = self.priors @ self.frame.means
+        self.means: Floats = (self.frame.means - self._offset) @ self.basis  # (c, r)
+
+    def _choose_shrinkage(self, given: float | Literal["auto"]) -> float:
+        if given != "auto":
+            return given
+        n_features = int(np.count_nonzero(self.frame.inverse_scale))
+        return choose_shrinkage(self.frame.pooled, n_features, float(self.freedom.sum()))
+
+    @property
+    def unbounded(self) -> bool:
+        """Whether some direction parts the classes and has no spread within them."""
+        return self.shrinkage == 0 and self.frame.within_rank < self.frame.rank
+
+    @cached_property
+    def between(self) -> Floats:
+        """M, with M'M the covariance of the class means, and at most r rows."""
+        M = self.means * np.sqrt(self.priors)[:, None]
+        return M if len(M) <= M.shape[1] else np.linalg.qr(M, mode="r")
+
+    @cached_property
+    def discriminants(self) -> tuple[Floats, Floats]:
+        """Fisher's directions (r, at most c - 1), and the spread of the class means along each."""
+        _, spreads, directions = np.linalg.svd(self.between, full_matrices=False)
+        found = self.count_spreads(spreads)
+        return directions[:found].T, spreads[:found]
+
+    def count_spreads(self, spreads: Floats) -> int:
+        """How many singular values of `between` are more than rounding."""
+        found = int(np.count_nonzero(spreads > max(1e-7, 1e-12 * spreads[0])))
+        return min(found, len(self.means) - 1, self.frame.rank)
+
+    @cached_property
+    def unpooled(self) -> Floats:
+        """(c, r, r), each class's shrunk covariance. Needs `prepare(per_class=True)`."""
+        covariances = self.frame.covariances(self.basis)
+        covariances *= 1 - self.ridge
+        covariances += self.ridge * (self.basis.T @ self.basis)
+        return covariances
+
+    def choose_pooling(self, given: float | Literal["auto"]) -> float:
+        return choose_pooling(self.unpooled, self.freedom) if given == "auto" else given
+
+    def covariances(self, pooling: float) -> Floats:
+        """(c, r, r), drawn toward the identity. Refuses a singular one by name."""
+        covariances = (1 - pooling) * self.unpooled
+        linear.add_to_diagonal(covariances, pooling)
+        if pooling < 1e-6:
+            self._refuse_singular(covariances)
+        return covariances
+
+    def _refuse_singular(self, covariances: Floats) -> None:
+        classes = zip(self.training.sample.classes, covariances, strict=True)
+        singular = [label for label, C in classes if self.unbounded or linear.rank(C) < len(C)]
+        if singular:
+            raise InvalidInput(
+                "singular_class",
+                f"The covariance of class {listed(singular)} is singular, so the criterion has no "
+                "optimum. Leave pooling and shrinkage at auto, or set them above 0.",
+            )
+
+    def rows(self, V: Floats | None = None) -> Floats:
+        """The rows of `training.rows`, whitened (n, r), or along the (r, k) directions V."""
+        basis = self.basis if V is None else self.basis @ V
+        Z = self.frame.project_rows(self.training.sample.X, self.training.rows.index, basis)
+        Z -= self._offset @ basis
+        return Z
+
+    def random_directions(self, generator: np.random.Generator, k: int) -> Floats:
+        """(r, k). Drawn among the scaled features, so that row order and units play no part."""
+        draws = generator.standard_normal((len(self.frame.origin), k))
+        directions = self.frame.from_scaled(draws)
+        if self.training.statistics is None:  # a span's basis turns with the order of the rows
+            directions = self.basis.T @ directions
+        return directions / np.linalg.norm(directions, axis=0)
+
+    def to_features(self, V: Floats) -> Floats:
+        """(r, k) whitened directions as W, (d, k)."""
+        return self.frame.to_features(self.basis @ V)
+
+    @cached_property
+    def center(self) -> Floats:
+        """The mean of the class means, by the priors, in the features."""
+        rows, known = self.training.rows, self.training.statistics
+        if known is not None:
+            return self.frame.origin + self.priors @ (known.means - self.frame.origin)
+        shares = np.zeros(len(self.training.sample.X))
+        shares[rows.index] = (self.priors / rows.totals)[rows.y]
+        if rows.weights is not None:
+            shares[rows.index] *= rows.weights
+        return shares @ self.training.sample.X
+
+
+def _priors(training: Training, options: ProjectionOptions) -> Floats:
+    if isinstance(options.priors, dict):
+        shares = np.array([options.priors[label] for label in training.sample.classes])
+    elif options.priors == "uniform":
+        shares = np.ones(len(training.sample.classes))
+    else:
+        shares = training.summary.totals
+    priors: Floats = shares / shares.sum()
+    return priors
