@@ -3,6 +3,7 @@
 import numpy as np
 
 from fisherlens.core.arrays import Floats
+from fisherlens.core.linear import compact
 
 _TIE = 1e-6
 
@@ -10,9 +11,7 @@ _TIE = 1e-6
 def ordering(priors: Floats, means: Floats, pooled: Floats, covariances: Floats | None) -> Floats:
     """(k, k): makes the pooled covariance I, and puts the columns that part the means first."""
     whitener = np.linalg.inv(np.linalg.cholesky(pooled)).T
-    between = np.sqrt(priors)[:, None] * means @ whitener
-    if len(between) > len(pooled):
-        between = np.linalg.qr(between, mode="r")
+    between = compact(np.sqrt(priors)[:, None] * means @ whitener)
     _, spreads, directions = np.linalg.svd(between)
     turn: Floats = whitener @ directions.T
     parting = np.count_nonzero(spreads > max(_TIE, 1e-12 * spreads[0]))

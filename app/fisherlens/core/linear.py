@@ -1,6 +1,7 @@
 """Factorisations of symmetric matrices."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from fisherlens.core.arrays import Floats, Integers
@@ -8,7 +9,7 @@ from fisherlens.core.arrays import Floats, Integers
 NEGLIGIBLE = 1e-10  # a variance this small beside the others is rounding
 
 
-def inverse_lower(L: Floats) -> Floats:
+def inverse_lower(L: NDArray[np.floating]) -> Floats:
     """The inverse of a lower triangular matrix, which it may overwrite."""
     inverse: Floats = lapack.dtrtri(L.T, lower=False, overwrite_c=True)[0].T
     return inverse
@@ -28,6 +29,11 @@ def rank(A: Floats) -> int:
 def add_to_diagonal(A: Floats, amount: float | Floats) -> None:
     """In place, for one matrix or a stack of them."""
     np.einsum("...ii->...i", A)[...] += amount
+
+
+def compact(M: Floats) -> Floats:
+    """A matrix with the same M'M, and no more rows than columns."""
+    return M if len(M) <= M.shape[1] else np.asarray(np.linalg.qr(M, mode="r"))
 
 
 def orthonormal(V: Floats) -> Floats:

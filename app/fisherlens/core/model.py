@@ -74,7 +74,7 @@ class Model:
         return labels
 
     def score(self, X: ArrayLike, labels: ArrayLike, weights: Floats | None = None) -> Score:
-        """Passes over rows with NaN or no label. A label that the model lacks counts as an error."""
+        """Passes over rows with NaN or no label. A label that the model lacks is an error."""
         predicted = self._classify(X)
         distinct, codes = inputs.encode(inputs.as_column(labels, "labels", len(predicted)))
         names = [inputs.label_text(label) for label in distinct]

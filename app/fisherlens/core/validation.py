@@ -17,7 +17,7 @@ from fisherlens.core.scoring import compare
 from fisherlens.core.training import Training
 from fisherlens.core.wording import listed
 
-# Twice this is a squared z of 3: chance, whose folds share rows and so vary more, seldom gets there.
+# The evidence of a z of 3. Folds share rows, so chance strays further than in a plain test.
 _CONVINCING = 4.5
 
 

@@ -45,8 +45,7 @@ class Whitened:
     @cached_property
     def between(self) -> Floats:
         """M, with M'M the covariance of the class means, and at most r rows."""
-        M = self.means * np.sqrt(self.priors)[:, None]
-        return M if len(M) <= M.shape[1] else np.linalg.qr(M, mode="r")
+        return linear.compact(self.means * np.sqrt(self.priors)[:, None])
 
     @cached_property
     def discriminants(self) -> tuple[Floats, Floats]:
@@ -102,7 +101,8 @@ class Whitened:
         directions = self.frame.from_scaled(draws)
         if self.training.statistics is None:  # a span's basis turns with the order of the rows
             directions = self.basis.T @ directions
-        return directions / np.linalg.norm(directions, axis=0)
+        directions /= np.linalg.norm(directions, axis=0)
+        return directions
 
     def to_features(self, V: Floats) -> Floats:
         """(r, k) whitened directions as W, (d, k)."""

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.methods import paper
 from fisherlens.core.methods.base import Supervised
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.options.fisher import GradientLdaOptions, LdaOptions
@@ -34,16 +36,29 @@ def fit_lda(training: Training, options: LdaOptions, observer: Observer) -> Proj
 def fit_gradient_lda(
     training: Training, options: GradientLdaOptions, observer: Observer
 ) -> Projection:
-    whitened = Whitened(training, options)
-    spreads = np.linalg.svd(whitened.between, compute_uv=False)
+    def report(iteration: int, log_J: float) -> None:
+        observer.step(iteration, _exp(log_J), log_J=log_J)
+
+    as_published = options.solver == "paper"
+    whitened = Whitened(
+        training, options.model_copy(update={"shrinkage": 0.0}) if as_published else options
+    )
+    spreads = np.linalg.svdvals(whitened.between).astype(float)
     k = _count_components(whitened.count_spreads(spreads), options)
+    if as_published:
+        solution = paper.solve(whitened, k, options, report)
+        projection = conclude(
+            whitened, solution.point, _fields(solution), pooling=None, as_found=True
+        )
+        diverged = solution.stop_reason is StopReason.DIVERGED
+        return replace(projection, warnings=[paper.DIVERGED] if diverged else [])
     offset = k * _log_scatter_ratio(training)
     start = np.random.default_rng(options.seed).standard_normal((len(whitened.basis), k))
     solution = run(
         accelerated(whitened.between, start),
         max_iter=options.max_iter,
         tol=options.tol,
-        report=lambda i, value: observer.step(i, _exp(value + offset), log_J=value + offset),
+        report=lambda i, value: report(i, value + offset),
     )
     return _conclude(whitened, solution._replace(value=solution.value + offset))
 
@@ -61,7 +76,8 @@ def _count_components(available: int, options: ProjectionOptions) -> int:
     if available == 0:
         raise InvalidInput(
             "equal_means",
-            f"The classes have the same mean, so Fisher's criterion has nothing to find. {_OTHERS}.",
+            "The classes have the same mean, so Fisher's criterion has nothing to find. "
+            f"{_OTHERS}.",
         )
     if options.n_components is not None and options.n_components > available:
         raise _too_many(options.n_components, available, "the class means differ in no more ways")
@@ -76,9 +92,12 @@ def _too_many(given: int, limit: int, reason: str) -> InvalidInput:
     )
 
 
+def _fields(solution: Solution) -> dict[str, Any]:
+    return outcome(solution) | {"J": _exp(solution.value), "log_J": solution.value}
+
+
 def _conclude(whitened: Whitened, solution: Solution) -> Projection:
-    fields = outcome(solution) | {"J": _exp(solution.value), "log_J": solution.value}
-    warnings = []
+    fields, warnings = _fields(solution), []
     if whitened.unbounded:
         fields |= {"J": None, "log_J": None}
         if solution.stop_reason.converged:

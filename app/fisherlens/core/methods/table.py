@@ -1,9 +1,11 @@
 """Every method, by the name that `options.OPTIONS` gives it."""
 
 from fisherlens.core.methods.base import Adaptation, Supervised
+from fisherlens.core.methods.divergence import DIVERGENCE
 from fisherlens.core.methods.fisher import GRADIENT_LDA, LDA
 
 METHODS: dict[str, Supervised | Adaptation] = {
     "gradient-lda": GRADIENT_LDA,
     "lda": LDA,
+    "divergence": DIVERGENCE,
 }

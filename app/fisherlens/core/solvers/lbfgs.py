@@ -16,7 +16,7 @@ Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 _MEMORY = 16
 _SUFFICIENT = 1e-4  # Armijo's constant
 _TRIALS = 30
-_ROUNDING = 1e-15
+_ROUNDING = 1e-12  # of a criterion, as a share of its value
 
 
 def minimise(
@@ -33,9 +33,8 @@ def minimise(
 
     The first step has length at most 1, so scale the problem to make that a sensible move.
     """
-    steps = _descend(objective, start, -1.0 if maximise else 1.0, floor)
-    with np.errstate(all="ignore"):  # a trial step may leave the domain; the search backs off
-        return run(steps, max_iter=max_iter, tol=tol, report=report)
+    steps = descend(objective, start, maximise=maximise, floor=floor)
+    return run(steps, max_iter=max_iter, tol=tol, report=report)
 
 
 class _Curvature:
@@ -67,7 +66,12 @@ class _Curvature:
         return product
 
 
-def _descend(objective: Objective, start: Floats, sign: float, floor: float) -> Steps:
+def descend(
+    objective: Objective, start: Floats, *, maximise: bool = False, floor: float = 1.0
+) -> Steps:
+    """The iterates behind `minimise`."""
+    sign = -1.0 if maximise else 1.0
+
     def evaluate(point: Floats) -> tuple[float, Floats]:
         try:
             value, gradient = objective(point.reshape(start.shape))
@@ -88,7 +92,7 @@ def _descend(objective: Objective, start: Floats, sign: float, floor: float) -> 
             curvature.scale = 1 / max(norm, size)
         direction = curvature.times(gradient) * -length
         slope = float(direction.dot(gradient))
-        if -slope <= _ROUNDING * abs(value) * 1e-3:
+        if -slope <= _ROUNDING**2 * abs(value):
             return StopReason.CONVERGED
         found = _search(evaluate, point, value, direction, slope)
         if found is None:
@@ -108,9 +112,16 @@ def _search(
         trial, gradient = evaluate(point + move)
         if -math.inf < trial <= value + _SUFFICIENT * slope:
             return move, trial, gradient
-        if -slope < _ROUNDING * abs(value):
+        if abs(trial - value) < _ROUNDING * abs(value) and -slope < _ROUNDING * abs(value):
+            # Rounding hides the gain, but the slope still shows it (Hager and Zhang).
+            after = float(gradient.dot(move))
+            if after < -0.8 * slope:
+                return (move, value, gradient) if after > 0.999 * slope else None
+            share = slope / (slope - after)
+        elif -slope < _ROUNDING**2 * abs(value):
             break
-        share = -slope / (2 * (trial - value - slope)) if math.isfinite(trial) else 0.1
+        else:
+            share = -slope / (2 * (trial - value - slope)) if math.isfinite(trial) else 0.1
         share = min(max(share, 0.1), 0.5)
         move, slope = share * move, share * slope
     return None

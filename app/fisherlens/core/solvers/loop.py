@@ -3,6 +3,8 @@
 from collections.abc import Callable, Generator
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from fisherlens.core.arrays import Floats
 from fisherlens.core.result import StopReason
 
@@ -27,6 +29,7 @@ Steps: TypeAlias = Generator[Step, None, StopReason]
 Report: TypeAlias = Callable[[int, float], None]
 
 
+@np.errstate(all="ignore")  # a step may leave the criterion's domain, which each solver handles
 def run(steps: Steps, *, max_iter: int, tol: float, report: Report | None = None) -> Solution:
     """Reports each iteration's number and value, the start being iteration 0."""
     step, iteration, reason = next(steps), 0, StopReason.CONVERGED
