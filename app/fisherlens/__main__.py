@@ -1,0 +1,3 @@
+from fisherlens.cli import main
+
+main()

@@ -1,0 +1,62 @@
+"""Arrays as JSON, CSV or npy."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, TypeAlias, get_args
+
+import numpy as np
+import orjson
+from fastapi import Query, Response
+from pydantic import BaseModel
+
+from fisherlens.core.arrays import Floats
+from fisherlens.core.errors import InvalidInput
+from fisherlens.jobs.blobs.base import chunks
+from fisherlens.tables.writing import write_csv
+
+Format: TypeAlias = Literal["json", "csv", "npy"]
+FormatQuery = Annotated[Format, Query(description="npy holds the numbers alone")]
+Texts: TypeAlias = Sequence[str | None]
+
+FORMATS = get_args(Format)
+JSON, CSV, NPY = "application/json", "text/csv", "application/x-npy"
+
+
+def parse_format(text: Any) -> Format:
+    if text not in FORMATS:
+        raise InvalidInput("invalid_parameter", "`format` must be json, csv or npy.")
+    return text  # type: ignore[no-any-return]
+
+
+def json_reply(document: Any) -> Response:
+    """NaN, which marks a row with gaps, is written as null."""
+    data = orjson.dumps(document, np.ascontiguousarray, orjson.OPT_SERIALIZE_NUMPY)
+    return Response(data, media_type=JSON)
+
+
+def shape_reply(
+    shape: BaseModel, status: int = 200, headers: Mapping[str, str] | None = None
+) -> Response:
+    return Response(shape.model_dump_json(), status, headers, JSON)
+
+
+def csv_reply(name: str, columns: Mapping[str, Texts | Floats | None]) -> Response:
+    present = {title: values for title, values in columns.items() if values is not None}
+    return download(write_csv(present), f"{name}.csv", CSV)
+
+
+def npy_reply(name: str, array: Floats) -> Response:
+    return download(b"".join(chunks(array)), f"{name}.npy", NPY)
+
+
+def download(data: bytes, name: str, media_type: str) -> Response:
+    """`name` is the service's own text, never a user's."""
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(data, headers=headers, media_type=media_type)
+
+
+def components(array: Floats) -> dict[str, Floats]:
+    return {f"component_{number}": column for number, column in enumerate(array.T, 1)}
+
+
+def with_ids(document: dict[str, Any], ids: Texts | None) -> dict[str, Any]:
+    return document if ids is None else document | {"ids": ids}

@@ -1,0 +1,96 @@
+"""Submit a job, on a stored dataset or together with its table."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from fastapi import APIRouter, Request, Response
+from redis import RedisError
+
+from fisherlens.api import spec
+from fisherlens.api.bodies import Body, parse_json, receive, receive_json
+from fisherlens.api.service import Caller, Who
+from fisherlens.api.uploads import Upload
+from fisherlens.api.waiting import Prefer, job_reply, wait_for_end, wanted_wait
+from fisherlens.jobs.datasets import describe, save_dataset
+from fisherlens.jobs.errors import Unavailable
+from fisherlens.jobs.idempotency import Key, claim_token, made_earlier
+from fisherlens.jobs.records import Job
+from fisherlens.jobs.stored import StoredJob
+from fisherlens.jobs.submission import (
+    DatasetField,
+    find_datasets,
+    parse_fields,
+    plan_job,
+    submit,
+    take_order,
+)
+from fisherlens.jobs.views import view_job, view_queued
+from fisherlens.tables.table import Schema
+
+router = APIRouter(
+    prefix="/v1",
+    tags=["fit"],
+    responses={201: {"model": Job, "description": "The job has ended already"}},
+)
+
+
+@router.post("/fit", status_code=202, response_model=Job, openapi_extra=spec.FIT_REQUEST)
+async def upload_and_fit(request: Request, who: Who, prefer: Prefer = None) -> Response:
+    """Pick a file and press Execute; every other field may stay blank.
+
+    Then open the job's `links.report` in a browser.
+    """
+    async with receive(request) as body:
+        job = await body.work(who.service, lambda: _accept(request, who, body, _with_table))
+    return await _reply(request, who, job, prefer)
+
+
+@router.post("/jobs", status_code=202, response_model=Job, openapi_extra=spec.JOB_REQUEST)
+async def fit_a_stored_dataset(request: Request, who: Who, prefer: Prefer = None) -> Response:
+    body = await receive_json(request)
+    job = await body.work(who.service, lambda: _accept(request, who, body, _on_dataset))
+    return await _reply(request, who, job, prefer)
+
+
+def _accept(
+    request: Request, who: Caller, body: Body, make: Callable[[Caller, Body, Key | None], StoredJob]
+) -> Job:
+    key = body.key(request)
+    if earlier := made_earlier(who.backend.store, StoredJob, who.owner, key):
+        with suppress(RedisError):
+            return view_job(who.backend, earlier)
+    return view_queued(earlier or make(who, body, key))
+
+
+def _on_dataset(who: Caller, body: Body, key: Key | None) -> StoredJob:
+    backend, values = who.backend, body.fields | parse_json(body.json or b"")
+    ids = parse_fields(DatasetField, values).dataset
+    del values["dataset"]
+    order = take_order(backend, who.owner, values)
+    datasets = find_datasets(backend.store, who.owner, ids)
+    plan = plan_job(backend, order, datasets, sharded=isinstance(ids, list))
+    return submit(backend, plan, ids, claim_token(backend.store, who.owner, key), key)
+
+
+def _with_table(who: Caller, body: Body, key: Key | None) -> StoredJob:
+    backend, store, upload = who.backend, who.backend.store, Upload.of(body)
+    order = take_order(backend, who.owner, upload.others)
+    source = order.source
+    like = Schema(source.model.features, source.job.label) if source else None
+    table = upload.read(who.service.limits, like)
+    description = describe(table, body.name)
+    plan = plan_job(backend, order, [description], sharded=False)
+    token = claim_token(store, who.owner, key)
+    dataset = save_dataset(store, who.owner, token, None, table, description)
+    try:
+        return submit(backend, plan, dataset.id, token, key)
+    except Unavailable:
+        if key is None:  # with a key, the request's repeat will use this dataset
+            store.delete(dataset)
+        raise
+
+
+async def _reply(request: Request, who: Caller, job: Job, prefer: str | None) -> Response:
+    request.scope["job_id"] = job.id  # for the log
+    job = await wait_for_end(request, who, job, wanted_wait(prefer))
+    return job_reply(job, 201 if job.status.ended else 202, {"Location": job.links["self"]})

@@ -1,0 +1,58 @@
+"""Finds a real Redis server, or installs conda-forge's."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from fisherlens.core.errors import FisherlensError
+
+_INSTALL_LINES = {
+    "brew": "brew install redis",
+    "dnf": "sudo dnf install valkey",
+    "pacman": "sudo pacman -S valkey",
+    "apk": "sudo apk add redis",
+    "apt-get": "sudo apt-get install redis-server",
+}
+
+
+def find_redis_server() -> str:
+    prefix = user_cache_path("fisherlens") / "redis"
+    cached = str(prefix / "bin" / "redis-server")
+    if found := _first_program("redis-server", "valkey-server", cached):
+        return found
+    if conda := _first_program("micromamba", "mamba", "conda"):
+        _install(conda, prefix)
+    if found := _first_program(cached):
+        return found
+    usual = _INSTALL_LINES["brew" if sys.platform == "darwin" else "apt-get"]
+    line = next((line for tool, line in _INSTALL_LINES.items() if shutil.which(tool)), usual)
+    detail = f"No Redis server was found. Set FISHERLENS_REDIS_URL, or install one:\n  {line}"
+    raise FisherlensError("no_redis", detail)
+
+
+def private_redis_command(server: str, socket: Path) -> list[str]:
+    """No port is opened, and nothing is saved: all that Redis holds can be rebuilt."""
+    settings = {
+        "port": "0",
+        "unixsocket": str(socket),
+        "unixsocketperm": "700",
+        "dir": str(socket.parent),
+        "save": "",
+        "logfile": "/dev/null",
+    }
+    return [server, *(word for name, value in settings.items() for word in (f"--{name}", value))]
+
+
+def _first_program(*names: str) -> str | None:
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def _install(conda: str, prefix: Path) -> None:
+    print(f"Installing conda-forge's redis-server into {prefix}", file=sys.stderr)
+    shutil.rmtree(prefix, ignore_errors=True)  # what an interrupted installation left
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    command = [conda, "create", "--yes", "--quiet", "--prefix", str(prefix), *channel]
+    subprocess.run([*command, "redis-server"], stdout=sys.stderr, check=False)

@@ -1,0 +1,35 @@
+"""Finds a model's features among a sample's."""
+
+from collections.abc import Sequence
+
+from fisherlens.core.arrays import Floats
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.inputs import numbered_features
+from fisherlens.core.sample import Sample
+from fisherlens.core.wording import listed
+
+
+def name_key(name: str) -> str:
+    """Names match whatever their case and surrounding spaces."""
+    return name.strip().casefold()
+
+
+def positions(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
+    """Where each wanted feature is. Columns that have no names are taken in order."""
+    if tuple(present) in (tuple(wanted), numbered_features(len(wanted))):
+        return list(range(len(wanted)))
+    exact = {name: place for place, name in enumerate(present)}
+    loose = {name_key(name): place for place, name in enumerate(present)}
+    if missing := [name for name in wanted if name_key(name) not in loose]:
+        raise InvalidInput(
+            "missing_features",
+            f"The dataset lacks features that the job was fitted to: {listed(missing)}. "
+            "Upload it with them; if they were left out or taken for the label, set `features`.",
+        )
+    return [exact.get(name, loose[name_key(name)]) for name in wanted]
+
+
+def matching_columns(sample: Sample, features: Sequence[str]) -> Floats:
+    """(n, len(features)), without a copy where the columns are in order already."""
+    places = positions(features, sample.features)
+    return sample.X if places == list(range(len(sample.features))) else sample.X[:, places]

@@ -1,0 +1,1 @@
+"""What the API and the workers share: records, store, queue and progress."""

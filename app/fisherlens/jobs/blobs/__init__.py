@@ -1,0 +1,1 @@
+"""Named, immutable objects in a folder or an S3 bucket."""

@@ -1,0 +1,47 @@
+"""What the store needs of a place to keep things."""
+
+import io
+from collections.abc import Iterator
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Payload: TypeAlias = bytes | NDArray[Any]
+
+_CHUNK_BYTES = 8 * 2**20
+
+
+class Blobs(Protocol):
+    """Every method raises `Unavailable` when the place is out of reach."""
+
+    def prepare(self) -> None:
+        """Called once as a process starts."""
+
+    def create(self, path: str, payload: Payload) -> bool:
+        """Write it whole and durably, an array as npy. False if the path was taken already."""
+
+    def read(self, path: str) -> bytes | None: ...
+
+    def read_array(self, path: str) -> NDArray[Any] | None: ...
+
+    def names(self, folder: str, after: str = "", limit: int | None = None) -> list[str]:
+        """The sorted names of the objects in a folder that has no subfolders."""
+
+    def delete(self, path: str) -> None: ...
+
+    def delete_folder(self, folder: str) -> None: ...
+
+
+def chunks(payload: Payload) -> Iterator[bytes | memoryview]:
+    """The payload's bytes, without a copy of a large array."""
+    if isinstance(payload, bytes):
+        yield payload
+        return
+    array = np.ascontiguousarray(payload)
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
+    yield header.getvalue()
+    data = array.reshape(-1).view(np.uint8).data
+    for start in range(0, len(data), _CHUNK_BYTES):
+        yield data[start : start + _CHUNK_BYTES]

@@ -1,0 +1,99 @@
+"""An S3 bucket as the store. Endpoint, region and keys come from the usual AWS_* variables."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import obstore
+from numpy.typing import NDArray
+from obstore.exceptions import AlreadyExistsError, BaseError
+from obstore.store import S3Store
+
+from fisherlens.jobs.blobs.base import Payload, chunks
+from fisherlens.jobs.errors import Unavailable
+
+log = logging.getLogger(__name__)
+
+_READ_BYTES = 32 * 2**20
+_ONE_REQUEST_BYTES = 16 * 2**20
+
+
+@contextmanager
+def _bucket_errors() -> Iterator[None]:
+    try:
+        yield
+    except (BaseError, OSError) as error:
+        log.error("the bucket failed: %s", error)
+        detail = "The service cannot reach its store. Try again later."
+        raise Unavailable("store_unavailable", detail) from error
+
+
+@contextmanager
+def _may_be_missing() -> Iterator[None]:
+    with _bucket_errors():
+        try:
+            yield
+        except FileNotFoundError as error:
+            if "NoSuchBucket" in str(error):  # out of reach, not empty
+                raise
+
+
+class Bucket:
+    def __init__(self, url: str) -> None:
+        self._url = url
+
+    @cached_property
+    def _s3(self) -> S3Store:
+        # Made on first use: obstore hangs in the child of a process that has used it.
+        return S3Store.from_url(
+            self._url,
+            client_options={"allow_http": True, "timeout": timedelta(minutes=5)},
+            retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
+        )
+
+    def prepare(self) -> None:
+        """A bucket needs nothing."""
+
+    def create(self, path: str, payload: Payload) -> bool:
+        with _bucket_errors():
+            if not isinstance(payload, bytes) and payload.nbytes > _ONE_REQUEST_BYTES:
+                # An upload in parts cannot be create-only, but an array's folder has one writer.
+                self._s3.put(path, chunks(payload), chunk_size=_ONE_REQUEST_BYTES)
+                return True
+            try:
+                self._s3.put(path, b"".join(chunks(payload)), mode="create")
+            except AlreadyExistsError:
+                return False
+        return True
+
+    def read(self, path: str) -> bytes | None:
+        with _may_be_missing():
+            return bytes(self._s3.get(path).bytes())
+        return None
+
+    def read_array(self, path: str) -> NDArray[Any] | None:
+        with _may_be_missing():
+            reader = obstore.open_reader(self._s3, path, buffer_size=_READ_BYTES)
+            return np.lib.format.read_array(reader)  # type: ignore[arg-type]
+        return None
+
+    def names(self, folder: str, after: str = "", limit: int | None = None) -> list[str]:
+        with _bucket_errors():
+            paths = self._paths(folder, f"{folder}/{after}" if after else None)
+            return [path.rpartition("/")[2] for path in islice(paths, limit)]
+
+    def delete(self, path: str) -> None:
+        with _may_be_missing():
+            self._s3.delete(path)
+
+    def delete_folder(self, folder: str) -> None:
+        with _may_be_missing():
+            self._s3.delete(list(self._paths(folder, None)))
+
+    def _paths(self, folder: str, offset: str | None) -> Iterator[str]:
+        return (item["path"] for item in chain.from_iterable(self._s3.list(folder, offset=offset)))

@@ -1,0 +1,113 @@
+"""A folder as the store. obstore's does not sync, and what is acknowledged must be on disk."""
+
+import errno
+import logging
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fisherlens.jobs.blobs.base import Payload, chunks
+from fisherlens.jobs.errors import StoreFull, Unavailable
+
+log = logging.getLogger(__name__)
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_ABANDONED_SECONDS = 3600
+
+
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        log.error("the disk failed: %s", error)
+        if error.errno in _NO_ROOM:
+            detail = "The service's disk is full. Delete datasets or jobs, or make room on it."
+            raise StoreFull("store_full", detail) from error
+        detail = f"The service cannot use its disk ({error.strerror}). Try again later."
+        raise Unavailable("store_unavailable", detail) from error
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._scratch = root / "scratch"
+
+    def prepare(self) -> None:
+        """Make the folder, and drop what writers were killed in the middle of."""
+        with disk_errors():
+            self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._scratch.mkdir(exist_ok=True)
+            for path in self._scratch.iterdir():
+                with suppress(FileNotFoundError):
+                    if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
+                        path.unlink()
+
+    def create(self, path: str, payload: Payload) -> bool:
+        target = self._root / path
+        with disk_errors(), tempfile.NamedTemporaryFile(dir=self._scratch) as file:
+            file.writelines(chunks(payload))
+            file.flush()
+            os.fsync(file.fileno())
+            _make_folder(target.parent)
+            try:
+                os.link(file.name, target)  # unlike a rename, it never replaces
+            except FileExistsError:
+                return False
+            _sync(target.parent)
+        return True
+
+    def read(self, path: str) -> bytes | None:
+        with self._may_be_missing():
+            return (self._root / path).read_bytes()
+        return None
+
+    def read_array(self, path: str) -> NDArray[Any] | None:
+        with self._may_be_missing():
+            return np.asarray(np.load(self._root / path, mmap_mode="r"))
+        return None
+
+    def names(self, folder: str, after: str = "", limit: int | None = None) -> list[str]:
+        with self._may_be_missing(), os.scandir(self._root / folder) as entries:
+            return sorted(entry.name for entry in entries if entry.name > after)[:limit]
+        return []
+
+    def delete(self, path: str) -> None:
+        with self._may_be_missing():
+            (self._root / path).unlink()
+            _sync((self._root / path).parent)
+
+    def delete_folder(self, folder: str) -> None:
+        # Another process may be deleting it too, or writing its last file.
+        shutil.rmtree(self._root / folder, ignore_errors=True)
+
+    @contextmanager
+    def _may_be_missing(self) -> Iterator[None]:
+        with disk_errors():
+            try:
+                yield
+            except FileNotFoundError:
+                self._scratch.stat()  # an unmounted store is out of reach, not empty
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync(folder.parent)
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

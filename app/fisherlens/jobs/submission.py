@@ -1,0 +1,193 @@
+"""Accepting a job: all that can be refused is refused before anything is written."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, ValidationError
+from redis import RedisError
+
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.fitting import check, estimate_memory
+from fisherlens.core.matching import name_key
+from fisherlens.core.model import Model
+from fisherlens.core.options import DEFAULT_METHOD, Options, parse_options
+from fisherlens.core.shards import check_shards, estimate_shard_memory, merge_outlines, row_share
+from fisherlens.jobs.backend import Backend
+from fisherlens.jobs.datasets import outline_of
+from fisherlens.jobs.errors import Conflict, QueueFull
+from fisherlens.jobs.idempotency import Key
+from fisherlens.jobs.ids import new_token
+from fisherlens.jobs.outputs import read_model
+from fisherlens.jobs.queue import Task, shard_tasks
+from fisherlens.jobs.records import Dataset
+from fisherlens.jobs.store import M, Store
+from fisherlens.jobs.stored import StoredDataset, StoredJob
+
+log = logging.getLogger(__name__)
+
+MAX_SHARDS = 10_000
+SOURCE_FILE = "source.npz"
+
+
+class JobFields(BaseModel):
+    """What a job takes beside its data and its method's options."""
+
+    method: str = Field(DEFAULT_METHOD, description="How to choose the projection")
+    source: str | None = Field(None, description="For `mlse` and `mlest`: the job to carry over")
+    time_limit: int | None = Field(None, gt=0, description="Seconds that the job may run for")
+
+
+class DatasetField(BaseModel):
+    dataset: str | Annotated[list[str], Field(min_length=1, max_length=MAX_SHARDS)] = Field(
+        description="A dataset's id, or a list of ids that are shards of one table"
+    )
+
+
+@dataclass(frozen=True)
+class Source:
+    job: StoredJob
+    file: bytes
+    model: Model
+
+
+@dataclass(frozen=True)
+class Order:
+    """A job's method and options, checked as far as they can be without its data."""
+
+    owner: str
+    options: Options
+    source: Source | None
+    time_limit: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An order that has been checked against its data."""
+
+    order: Order
+    datasets: Sequence[Dataset]
+    row_share: float
+    labelled: bool
+
+
+def parse_fields(shape: type[M], values: Mapping[str, Any]) -> M:
+    try:
+        return shape.model_validate(values)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        detail = f"`{name}`: {error.errors()[0]['msg']}. {shape.model_fields[name].description}."
+        raise InvalidInput("invalid_option", detail) from error
+
+
+def take_order(backend: Backend, owner: str, values: Mapping[str, Any]) -> Order:
+    given = {name: value for name, value in values.items() if value is not None}
+    fields = parse_fields(JobFields, given)
+    rest = {name: value for name, value in given.items() if name not in JobFields.model_fields}
+    options = parse_options(fields.method, rest)
+    longest = backend.settings.max_job_seconds
+    if (fields.time_limit or 0) > longest:
+        detail = f"time_limit may be at most {longest} seconds (FISHERLENS_MAX_JOB_SECONDS)."
+        raise InvalidInput("invalid_option", detail)
+    if options.needs_source != (fields.source is not None):
+        need = "needs `source`, the id of a fitted job" if options.needs_source else None
+        detail = f"The method {fields.method} {need or 'does not use `source`'}."
+        raise InvalidInput("invalid_option", detail)
+    _check_room(backend, owner)
+    source = None if fields.source is None else _find_source(backend.store, owner, fields.source)
+    return Order(owner, options, source, fields.time_limit or longest)
+
+
+def find_datasets(store: Store, owner: str, ids: str | list[str]) -> list[Dataset]:
+    ids = [ids] if isinstance(ids, str) else ids
+    if len(set(ids)) < len(ids):
+        raise InvalidInput("repeated_shard", "`dataset` names a shard twice. List each once.")
+    return [store.get(StoredDataset, owner, id).dataset for id in ids]
+
+
+def plan_job(backend: Backend, order: Order, datasets: Sequence[Dataset], sharded: bool) -> Plan:
+    options, source = order.options, order.source
+    # A new scene's label must have been asked for, or be the column that the source learnt from.
+    labelled = source is None or not datasets[0].label_guessed or _same_label(datasets[0], source)
+    outlines = [outline_of(dataset, labelled=labelled) for dataset in datasets]
+    if sharded:
+        outline = merge_outlines(outlines)
+        check_shards(options, outline)
+        memory, share = estimate_shard_memory(options, outlines), row_share(options, outline)
+    else:
+        check(options, outlines[0], source.model if source else None)
+        memory, share = estimate_memory(options, outlines[0]), 1.0
+    if memory > (limit := backend.settings.max_job_bytes):
+        detail = (
+            f"This job would need about {memory / 2**20:,.0f} MiB of memory, and the limit is "
+            f"{limit / 2**20:,.0f} MiB (FISHERLENS_MAX_JOB_BYTES). Use fewer features or "
+            "components, or upload the rows as shards."
+        )
+        raise InvalidInput("job_too_large", detail)
+    return Plan(order, datasets, share, labelled)
+
+
+def submit(
+    backend: Backend, plan: Plan, dataset: str | list[str], token: str, key: Key | None
+) -> StoredJob:
+    order, first = plan.order, plan.datasets[0]
+    options = order.options.model_dump(mode="json")
+    record = StoredJob(
+        owner=order.owner,
+        id=f"{StoredJob.prefix}_{token}",
+        folder=new_token(),
+        key=key.digest if key else None,
+        dataset=dataset,
+        source=order.source.job.id if order.source else None,
+        name=first.name,
+        label=(plan.labelled and first.label) or (order.source.job.label if order.source else None),
+        labelled=plan.labelled,
+        method=options.pop("method"),
+        options=options,
+        direction=order.options.direction,
+        time_limit=order.time_limit,
+        row_share=plan.row_share,
+        warnings=_warnings(plan),
+    )
+    # The job keeps a copy of its source, which may be deleted before the job runs.
+    job = backend.store.add(record, {SOURCE_FILE: order.source.file} if order.source else {})
+    if job.folder == record.folder:
+        log.info("job accepted", extra={"job_id": job.id, "method": job.method})
+        with suppress(RedisError):  # the job is in the store, from which recovery queues it
+            backend.queue.put(shard_tasks(job) or [Task.of(job)], job.time_limit)
+    return job
+
+
+def _check_room(backend: Backend, owner: str) -> None:
+    limit = backend.settings.max_queued_jobs
+    if backend.queue.rq.count < limit:
+        return
+    if len({task.job_id for task in backend.queue.waiting() if task.owner == owner}) >= limit:
+        detail = f"You have {limit} jobs waiting (FISHERLENS_MAX_QUEUED_JOBS). Let some finish."
+        raise QueueFull("queue_full", detail)
+
+
+def _find_source(store: Store, owner: str, id: str) -> Source:
+    job = store.get(StoredJob, owner, id)
+    try:
+        file = read_model(store, job)
+    except Conflict as error:
+        detail = f"The source must be a job that has succeeded. {error}"
+        raise InvalidInput(error.code.replace("job", "source"), detail) from error
+    return Source(job, file, Model.from_bytes(file))
+
+
+def _same_label(dataset: Dataset, source: Source) -> bool:
+    return name_key(dataset.label or "") == name_key(source.job.label or "")
+
+
+def _warnings(plan: Plan) -> list[str]:
+    warnings = [warning for dataset in plan.datasets for warning in dataset.warnings]
+    if not plan.labelled:
+        warnings.append(
+            f"The column {plan.datasets[0].label!r} is not the source's label column, so the rows "
+            "count as unlabelled. To use it, name it as `label` in the upload."
+        )
+    return list(dict.fromkeys(warnings))

@@ -1,0 +1,148 @@
+"""What a work process does: load, fit, save."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from redis import RedisError
+
+from fisherlens.core.errors import FisherlensError
+from fisherlens.core.fitting import fit_sample
+from fisherlens.core.model import Model
+from fisherlens.core.options import Options, parse_options
+from fisherlens.core.sample import UNLABELLED, Sample
+from fisherlens.core.shards import ShardSummary, fit_shards, summarise
+from fisherlens.jobs.backend import Backend
+from fisherlens.jobs.datasets import load_ids, load_sample
+from fisherlens.jobs.ending import close_job, end_job, fail_job
+from fisherlens.jobs.errors import Unavailable
+from fisherlens.jobs.outputs import output_files
+from fisherlens.jobs.queue import FIT, Task
+from fisherlens.jobs.records import JobError, Status
+from fisherlens.jobs.recovery import next_tasks
+from fisherlens.jobs.store import Store, file_path
+from fisherlens.jobs.stored import ATTEMPTS, SHARDS, StoredDataset, StoredJob
+from fisherlens.jobs.submission import SOURCE_FILE
+from fisherlens.jobs.views import read_outcome
+from fisherlens_worker.stream import Stream
+from fisherlens_worker.threads import use_free_cores
+
+log = logging.getLogger(__name__)
+
+MAX_ATTEMPTS = 5
+
+
+def run(backend: Backend, task: Task, worker: str) -> None:
+    """A fault of the store or Redis leaves the job to be run again; any other ends it."""
+    store = backend.store
+    job = store.find(StoredJob, task.owner, task.job_id)
+    if job is None:
+        return
+    if read_outcome(store, job):
+        close_job(backend, job)
+    elif (attempt := _begin_attempt(store, job, task)) is None:
+        fail_job(backend, job, _gave_up(backend, task))
+    else:
+        log.info("job started", extra={"job_id": job.id, "part": task.part, "attempt": attempt})
+        _attempt(backend, job, task, Stream(backend.live, job, task, worker, attempt))
+
+
+def time_out(backend: Backend, task: Task, limit: int) -> None:
+    if job := backend.store.find(StoredJob, task.owner, task.job_id):
+        detail = (
+            f"The job was stopped at its time limit of {limit} s. Raise `time_limit`, or lower "
+            "`max_iter`, `restarts` or `cv`."
+        )
+        fail_job(backend, job, JobError(code="time_limit", detail=detail))
+
+
+def note_fault(backend: Backend, task: Task, cause: str) -> None:
+    """Keeps the cause for the message of a job that gives up."""
+    log.warning("attempt lost: %s", cause, extra={"job_id": task.job_id, "part": task.part})
+    with suppress(RedisError):
+        backend.live.note_fault(task.job_id, cause)
+
+
+def _begin_attempt(store: Store, job: StoredJob, task: Task) -> int | None:
+    for attempt in range(1, MAX_ATTEMPTS + 1):
+        if store.blobs.create(file_path(job, ATTEMPTS, f"{task.part}-{attempt}"), b""):
+            return attempt
+    return None
+
+
+def _gave_up(backend: Backend, task: Task) -> JobError:
+    cause = backend.live.fault(task.job_id) or "its worker died"
+    detail = (
+        f"The job was started {MAX_ATTEMPTS} times and never finished: {cause}. A job that is "
+        "killed every time has most likely run out of memory; try fewer features or shards of rows."
+    )
+    return JobError(code="worker_died", detail=detail)
+
+
+def _attempt(backend: Backend, job: StoredJob, task: Task, stream: Stream) -> None:
+    try:
+        options = parse_options(job.method, job.options)
+        if task.part == FIT:
+            _fit(backend, job, options, stream)
+        else:
+            _gather(backend, job, options, task.part)
+        return
+    except Unavailable as fault:
+        note_fault(backend, task, f"the store failed ({fault.code})")
+        return
+    except FisherlensError as refusal:
+        error = JobError(code=refusal.code, detail=refusal.detail)
+    except MemoryError:
+        error = JobError(code="out_of_memory", detail="The worker ran out of memory.")
+    except Exception as bug:
+        log.exception("job crashed", extra={"job_id": job.id})
+        detail = f"The fit met an unexpected {type(bug).__name__}. The worker's log has the cause."
+        error = JobError(code="internal_error", detail=detail)
+    end_job(backend, job, Status.FAILED, stream.run, error=error)
+
+
+def _fit(backend: Backend, job: StoredJob, options: Options, stream: Stream) -> None:
+    store = backend.store
+    with stream:
+        if job.shards:
+            use_free_cores(backend)
+            model, sample = fit_shards(_summaries(store, job), options, observer=stream)
+            ids = None
+        else:
+            dataset = store.get(StoredDataset, job.owner, job.datasets[0])
+            sample, ids = _load(backend, job, dataset), load_ids(store, dataset)
+            model = fit_sample(sample, options, source=_source(store, job), observer=stream)
+        stream.phase("saving")
+    files = output_files(model, sample, ids)
+    end_job(backend, job, Status.SUCCEEDED, stream.run, warnings=model.result.warnings, files=files)
+
+
+def _gather(backend: Backend, job: StoredJob, options: Options, part: str) -> None:
+    store = backend.store
+    sample = _load(backend, job, store.get(StoredDataset, job.owner, job.shards[int(part)]))
+    store.write_files(job, SHARDS, {part: summarise(sample, options, job.row_share).to_bytes()})
+    # No task waits for another: the last shard to finish queues the fit.
+    if read_outcome(store, job):
+        store.blobs.delete_folder(file_path(job, SHARDS))
+    elif next_tasks(store, job) == [Task.of(job)]:
+        with suppress(RedisError):
+            backend.queue.put([Task.of(job)], job.time_limit, at_front=True)
+
+
+def _load(backend: Backend, job: StoredJob, dataset: StoredDataset) -> Sample:
+    sample = load_sample(backend.store, dataset)
+    use_free_cores(backend, sample.X.shape)
+    if job.labelled:
+        return sample
+    return replace(sample, y=np.full_like(sample.y, UNLABELLED), classes=())
+
+
+def _source(store: Store, job: StoredJob) -> Model | None:
+    return Model.from_bytes(store.read_file(job, job.folder, SOURCE_FILE)) if job.source else None
+
+
+def _summaries(store: Store, job: StoredJob) -> Iterator[ShardSummary]:
+    for position in range(len(job.shards)):
+        yield ShardSummary.from_bytes(store.read_file(job, SHARDS, str(position)))

@@ -1,0 +1,38 @@
+"""How many BLAS threads a job gets: one if it is small, and a share of the cores if it is large."""
+
+import os
+from contextlib import suppress
+from functools import cache
+
+from redis import RedisError
+from rq.worker import WorkerStatus
+from threadpoolctl import ThreadpoolController
+
+from fisherlens.jobs.backend import Backend
+from fisherlens.processes import count_cores
+
+# Below about this many multiplications, waking threads costs more than they save.
+_LARGE_WORK = 10**9
+
+
+@cache
+def _pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def use_one_thread() -> None:
+    _pools().limit(limits=1)
+
+
+def use_free_cores(backend: Backend, shape: tuple[int, ...] | None = None) -> None:
+    """With no shape, the job is taken to be large."""
+    if shape and shape[0] * shape[1] * min(shape) < _LARGE_WORK:
+        return
+    with suppress(RedisError):
+        host = os.uname().nodename
+        busy = sum(
+            worker.hostname == host and worker.get_state() == WorkerStatus.BUSY
+            for worker in backend.queue.workers()
+        )
+        # Waiting jobs are about to take the idle workers.
+        _pools().limit(limits=max(1, count_cores() // max(1, busy + backend.queue.rq.count)))
