@@ -111,4 +111,9 @@ class Result(Record):
         None, description="Householder: the unit vector U of each reflection."
     )
     residual: float | None = Field(None, description="Householder: |A(U)U - lambda U| / J.")
+    loss: float | None = Field(
+        None,
+        description="Min-error: the penalised objective that the solver lowered and streamed. "
+        "Its `J` is the Bayes error of `signatures`.",
+    )
     warnings: list[str] = []

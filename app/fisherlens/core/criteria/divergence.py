@@ -1,6 +1,7 @@
 """The B-average interclass divergence: the sum over pairs of symmetric Kullback-Leibler."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -17,26 +18,69 @@ class Divergence:
         self.means, self.covariances_times = means - means.mean(axis=0), covariances_times
         self._ones = np.ones(len(means))
 
-    @classmethod
-    def of(cls, means: Floats, covariances: Floats) -> "Divergence":
-        c, d = means.shape
-        stacked = covariances.reshape(c * d, d)
-        return cls(means, lambda W: stacked.dot(W).reshape(c, d, -1))
-
     def __call__(self, W: Floats) -> tuple[float, Floats]:
         """J and its gradient."""
         c, k = len(self.means), W.shape[1]
-        spread, means = self.covariances_times(W), self.means.dot(W)
-        precisions = np.linalg.inv(W.T @ spread)
-        total = self._sum(spread) + self.means.T.dot(means)
-        moments = (c * means)[:, :, None] * means[:, None, :] + W.T.dot(total)
-        weighted = precisions @ moments
+        spread, total, means, precisions, moments = self._project(W)
         pulls = (precisions @ means[:, :, None])[:, :, 0]
         gradient = total.dot(self._sum(precisions)) + self.means.T.dot(c * pulls)
-        gradient -= self._sum(spread @ (weighted @ precisions))
+        gradient -= self._sum(spread @ (precisions @ moments @ precisions))
         return (float(np.vdot(precisions, moments)) - c * c * k) / 2, gradient
+
+    def _project(self, W: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        """C_i W, T W, W'm_i, A_i and W'(S_i + C_i)W."""
+        spread, means = self.covariances_times(W), self.means.dot(W)
+        total = self._sum(spread) + self.means.T.dot(means)
+        moments = (len(means) * means)[:, :, None] * means[:, None, :] + W.T.dot(total)
+        precisions: Floats = np.linalg.inv(W.T @ spread)
+        return spread, total, means, precisions, moments
 
     def _sum(self, stack: Floats) -> Floats:
         """Over the classes. A product is several times quicker than `sum` on small stacks."""
         total: Floats = self._ones.dot(stack.reshape(len(stack), -1))
         return total.reshape(stack.shape[1:])
+
+
+class DenseDivergence(Divergence):
+    """For covariances that are at hand as (c, d, d)."""
+
+    def __init__(self, means: Floats, covariances: Floats) -> None:
+        c, d = means.shape
+        stacked = covariances.reshape(c * d, d)
+        super().__init__(means, lambda W: stacked.dot(W).reshape(c, d, -1))
+        self.covariances = covariances
+
+    def rivals(self, i: int) -> Floats:
+        """S_i + C_i."""
+        mean = self.means[i]
+        return self._total + len(self.means) * mean[:, None] * mean
+
+    @cached_property
+    def _total(self) -> Floats:
+        return self._sum(self.covariances) + self.means.T @ self.means
+
+    def whole(self) -> float:
+        """J with all d dimensions."""
+        c, d = self.means.shape
+        traces = (np.vdot(np.linalg.inv(C), self.rivals(i)) for i, C in enumerate(self.covariances))
+        return (float(sum(traces)) - c * c * d) / 2
+
+    def preconditioner(self, W: Floats) -> Callable[[Floats], Floats]:
+        """Inverts the Hessian's leading term, the sum of C_i x A_i W'S_iW A_i, column by column.
+
+        A column that serves a tight class is stiff in a way that whitening by the pooled
+        covariance cannot see. This cuts the iterations by up to thirty times.
+        """
+        *_, precisions, moments = self._project(W)
+        stiffness = precisions @ moments @ precisions
+        metric = np.linalg.cholesky(W.T @ W)
+        axes = metric @ np.linalg.eigh(metric.T @ self._sum(stiffness) @ metric)[1]
+        weights = (axes * (stiffness @ axes)).sum(axis=1).T
+        inverses = np.linalg.inv(np.tensordot(weights, self.covariances, 1))
+
+        def apply(gradient: Floats) -> Floats:
+            columns = gradient.reshape(W.shape).dot(axes).T
+            step: Floats = (inverses @ columns[:, :, None])[:, :, 0].T.dot(axes.T)
+            return step.ravel()
+
+        return apply

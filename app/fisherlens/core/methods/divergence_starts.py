@@ -1,36 +1,87 @@
-"""Where to start climbing the divergence, which has local maxima."""
+"""Where to start climbing the divergence.
+
+Its local maxima differ in which classes the columns serve. So the first starts give all columns
+to one class, and later ones hand some columns of a good end over to another class.
+"""
 
 from collections.abc import Iterator
+from itertools import count
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, null_space
 
 from fisherlens.core.arrays import Floats
-from fisherlens.core.criteria.divergence import Divergence
+from fisherlens.core.criteria.divergence import DenseDivergence
 from fisherlens.core.linear import orthonormal
+from fisherlens.core.solvers.restarts import Restarts
 from fisherlens.core.whitening import Whitened
 
-_MOST_CLASSES = 40
+_MOST_CLASSES = 24
 
 
 def starts(
-    whitened: Whitened, covariances: Floats, criterion: Divergence, k: int, seed: int
+    whitened: Whitened, criterion: DenseDivergence, k: int, seed: int, restarts: Restarts
 ) -> Iterator[Floats]:
-    """Orthonormal (r, k) starts without end, the most promising first."""
+    """Orthonormal (r, k) starts, the most promising first. They end only if the best is known."""
+    if k == len(whitened.basis):
+        yield np.eye(k)
+        return
+    if all(np.array_equal(C, criterion.covariances[0]) for C in criterion.covariances):
+        yield _between_equals(whitened, criterion, k)
+        return
     generator = np.random.default_rng(seed)
-    own = _class_directions(criterion.means, covariances, k)
+    own = _class_directions(criterion, k)
     fisher = whitened.discriminants[0][:, :k]
-    candidates = [orthonormal(V) for V in own]
-    candidates.append(orthonormal(np.hstack([fisher, own[0]]))[:, :k])
-    yield from sorted(candidates, key=lambda V: -criterion(V)[0])
-    while True:
-        yield orthonormal(whitened.random_directions(generator, k))
+    first = [orthonormal(V) for V in own] + [orthonormal(np.hstack([fisher, own[0]]))[:, :k]]
+    first.sort(key=lambda V: -criterion(V)[0])
+    for turn in count():
+        if first and turn % 2 == 0:
+            yield first.pop(0)
+        elif k == 1 or turn % 6 in (4, 5):
+            yield orthonormal(whitened.random_directions(generator, k))
+        else:
+            yield _exchange(criterion, restarts.best.point, own, generator)
 
 
-def _class_directions(means: Floats, covariances: Floats, k: int) -> list[Floats]:
-    (c, r), found = means.shape, []
-    total = covariances.sum(axis=0) + means.T @ means
-    for mean, covariance in zip(means[:_MOST_CLASSES], covariances, strict=False):
-        others = total + c * mean[:, None] * mean
-        found.append(eigh(others, covariance, subset_by_index=(r - k, r - 1))[1][:, ::-1])
-    return found
+def _between_equals(whitened: Whitened, criterion: DenseDivergence, k: int) -> Floats:
+    """With one covariance for all, the optimum is Fisher's for equal priors.
+
+    Columns beyond his add nothing, so they go where the unpooled covariances differ most.
+    """
+    _, spreads, directions = np.linalg.svd(criterion.means, full_matrices=False)
+    V: Floats = directions[: min(k, whitened.count_spreads(spreads))].T
+    if V.shape[1] == k:
+        return V
+    rest = null_space(V.T)
+    excess = (rest.T @ C @ rest - np.eye(rest.shape[1]) for C in whitened.unpooled)
+    axes = np.linalg.eigh(sum(difference @ difference for difference in excess))[1]
+    return np.hstack([V, rest @ axes[:, V.shape[1] - k :]])
+
+
+def _class_directions(criterion: DenseDivergence, k: int) -> list[Floats]:
+    """For each class, the k directions in which it is tightest beside the others, best first."""
+    c, r = criterion.means.shape
+    chosen = list(range(c))
+    if c > _MOST_CLASSES:
+        remoteness = np.einsum("cr,cr->c", criterion.means, criterion.means)
+        chosen = np.argsort(-remoteness)[:_MOST_CLASSES].tolist()
+    leading = (r - k, r - 1)
+    return [
+        eigh(criterion.rivals(i), criterion.covariances[i], subset_by_index=leading)[1][:, ::-1]
+        for i in chosen
+    ]
+
+
+def _exchange(
+    criterion: DenseDivergence, V: Floats, own: list[Floats], generator: np.random.Generator
+) -> Floats:
+    """V with the columns that one class needs least, given to another."""
+    k = V.shape[1]
+    keeper, taker = generator.choice(len(criterion.means)), generator.choice(len(own))
+    kept = generator.integers(1, k)
+    tightness = V.T @ criterion.rivals(keeper) @ V, V.T @ criterion.covariances[keeper] @ V
+    V = orthonormal(V @ eigh(*tightness)[1][:, -kept:])
+    fresh = own[taker] - V @ (V.T @ own[taker])
+    novel = np.linalg.norm(fresh, axis=0) / np.linalg.norm(own[taker], axis=0)
+    order = np.argsort(novel < 0.5, kind="stable")[: k - kept]
+    return orthonormal(np.hstack([V, own[taker][:, order]]))

@@ -11,6 +11,7 @@ from fisherlens.core.errors import InvalidInput
 from fisherlens.core.options.base import Options
 from fisherlens.core.options.divergence import DivergenceOptions
 from fisherlens.core.options.fisher import GradientLdaOptions, LdaOptions
+from fisherlens.core.options.min_error import MinErrorOptions
 
 __all__ = ["DEFAULT_METHOD", "OPTIONS", "Options", "parse_options"]
 
@@ -20,6 +21,7 @@ OPTIONS: dict[str, type[Options]] = {
     "gradient-lda": GradientLdaOptions,
     "lda": LdaOptions,
     "divergence": DivergenceOptions,
+    "min-error": MinErrorOptions,
 }
 
 

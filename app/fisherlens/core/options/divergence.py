@@ -26,7 +26,7 @@ class DivergenceOptions(ProjectionOptions):
     )
     pooling: Pooling = "auto"
     max_iter: Iterations = 2000
-    tol: Tolerance = 1e-7
+    tol: Tolerance = 1e-9
     restarts: Restarts | None = Field(
         None, description="How many starts to try, from 1 to 1000. By default chosen from the data."
     )

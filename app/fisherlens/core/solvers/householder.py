@@ -16,7 +16,8 @@ def reflected(generators: Floats, k: int) -> Floats:
 
 
 def _reflect(U: Floats, W: Floats) -> Floats:
-    return W - U[:, None] * (2 / U.dot(U) * U.dot(W))
+    image: Floats = W - U[:, None] * (2 / U.dot(U) * U.dot(W))
+    return image
 
 
 def on_generators(criterion: Objective, k: int) -> Objective:

@@ -12,6 +12,8 @@ from fisherlens.core.solvers.loop import Report, Solution, Step, Steps, run
 
 # The value at a point, and its gradient in the point's shape. Off its domain, NaN or infinity.
 Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
+# From a point, a map that takes a gradient there to roughly the Newton step, up to a factor.
+Preconditioner: TypeAlias = Callable[[Floats], Callable[[Floats], Floats]]
 
 _MEMORY = 16
 _SUFFICIENT = 1e-4  # Armijo's constant
@@ -45,9 +47,10 @@ class _Curvature:
         self.inverse = np.zeros((_MEMORY, _MEMORY))  # of the triangle of S'Y
         self.products = np.zeros(_MEMORY)  # the diagonal of S'Y
         self.count, self.scale = 0, 1.0
+        self.guess: Callable[[Floats], Floats] = lambda gradient: gradient  # before any learning
 
     def learn(self, move: Floats, change: Floats) -> bool:
-        product, square = float(move.dot(change)), float(change.dot(change))
+        product, square = float(move.dot(change)), float(change.dot(self.guess(change)))
         if not product > 0 or not square > 0:
             return False
         slot = self.count % _MEMORY
@@ -60,16 +63,26 @@ class _Curvature:
 
     def times(self, gradient: Floats) -> Floats:
         weights = self.inverse.dot(self.moves.dot(gradient))
-        rest = self.scale * (gradient - weights.dot(self.changes))
+        rest = self.scale * self.guess(gradient - weights.dot(self.changes))
         correction = (self.products * weights - self.changes.dot(rest)).dot(self.inverse)
         product: Floats = rest + correction.dot(self.moves)
         return product
 
 
 def descend(
-    objective: Objective, start: Floats, *, maximise: bool = False, floor: float = 1.0
+    objective: Objective,
+    start: Floats,
+    *,
+    maximise: bool = False,
+    floor: float = 1.0,
+    preconditioner: Preconditioner | None = None,
+    patience: int = 8,
 ) -> Steps:
-    """The iterates behind `minimise`."""
+    """The iterates behind `minimise`.
+
+    A preconditioner, which works on flat arrays, is first built after `patience` iterations and
+    again each time their number doubles, so that an easy problem never pays for it.
+    """
     sign = -1.0 if maximise else 1.0
 
     def evaluate(point: Floats) -> tuple[float, Floats]:
@@ -99,6 +112,8 @@ def descend(
             # With so little left to gain, the value's own rounding hides any improvement.
             return StopReason.CONVERGED if -slope < 1e-10 * size else StopReason.STALLED
         move, value, next_gradient = found
+        if preconditioner is not None and curvature.count >= patience:
+            curvature.guess, patience = preconditioner(point.reshape(start.shape)), 2 * patience
         # Where the criterion curves the wrong way there is nothing to learn, so stride out.
         length = 1.0 if curvature.learn(move, next_gradient - gradient) else 3 * length
         point, gradient = point + move, next_gradient
