@@ -8,35 +8,60 @@ import numpy as np
 from fisherlens.core.arrays import Floats, Integers, blocks
 
 _LEAST = 1e-12  # above 0, so that between equal priors the likelihoods still choose
+# Gains in log-likelihood for a z of 2 and of 3. Folds share rows, so chance strays far.
+_SUGGESTIVE = 2.0
+_CONVINCING = 4.5
 
 
 class Calibration(NamedTuple):
-    power: float  # for the likelihoods: 1 leaves them alone, and 0 would give the priors
-    evidence: float  # the log-likelihood of the labels gained over the priors alone
+    power: float  # for the likelihoods
+    prior_power: float
+    convincing: bool  # the held-out rows show that the model knows something
 
 
 def calibrate(scores: Floats, y: Integers, log_priors: Floats, weights: Floats) -> Calibration:
-    """Minimises the log loss of held-out (n, c) log-likelihoods. `weights` sum to 1.
+    """From held-out (n, c) log-likelihoods. `weights` sum to 1.
+
+    Tempering the whole posterior changes no label, so that is the rule. The priors keep their
+    full weight only where that is clearly better, or where the likelihoods seem to be noise.
+    """
+    flawless = bool(((scores + log_priors).argmax(axis=1) == y).all())
+    power, loss = _temper(scores, y, log_priors, weights, whole=False)
+    evidence = len(y) * (-float(weights @ log_priors[y]) - loss)
+    trust = 1.0 if flawless else min(max(evidence / _CONVINCING, 1e-3), 1.0)
+    if (flawless or evidence > _SUGGESTIVE) and np.ptp(log_priors) > 0:
+        whole_power, whole_loss = _temper(scores, y, log_priors, weights, whole=True)
+        if len(y) * (whole_loss - loss) < _CONVINCING:
+            return Calibration(trust * whole_power, trust * whole_power, trust == 1)
+    return Calibration(trust * power, 1.0, trust == 1)
+
+
+def _temper(
+    scores: Floats, y: Integers, log_priors: Floats, weights: Floats, *, whole: bool
+) -> tuple[float, float]:
+    """The power in (0, 1] of least log loss, and that loss. `whole` includes the priors.
 
     As in Platt's scaling, one row's worth of each label is given to its closest rival, so that a
     few rows without error do not buy certainty.
     """
     n, doubt = len(y), 1 / (len(y) + 2)
+    if whole:
+        scores, log_priors = scores + log_priors, np.zeros_like(log_priors)
     own, rival = scores[np.arange(n), y], _closest_rival(scores, y)
     target = float(weights @ ((1 - doubt) * own + doubt * rival))
 
     def loss(power: float) -> tuple[float, float, float]:
         total, mean, variance = _moments(scores, power, log_priors, weights)
-        return total - power * target, mean - target, variance
+        return total - power * target - float(weights @ log_priors[y]), mean - target, variance
 
     # The loss is convex. Newton's method climbs from 0, kept within a bracket.
     low, high, power = 0.0, 1.0, 0.0
-    at_priors, slope, curvature = loss(0.0)
+    at_zero, slope, curvature = loss(0.0)
     if slope >= 0 or curvature <= 0:
-        return Calibration(_LEAST, 0.0)
+        return _LEAST, at_zero
     value, last_slope, _ = loss(1.0)
     if last_slope <= 0:
-        return Calibration(1.0, n * (at_priors - value))
+        return 1.0, value
     for _ in range(60):
         guess = power - slope / curvature if curvature > 0 else high
         previous, power = power, guess if low < guess < high else math.sqrt(max(low, _LEAST) * high)
@@ -44,7 +69,7 @@ def calibrate(scores: Floats, y: Integers, log_priors: Floats, weights: Floats) 
         low, high = (power, high) if slope < 0 else (low, power)
         if abs(power - previous) < 1e-6 * power:
             break
-    return Calibration(max(power, _LEAST), n * (at_priors - value))
+    return max(power, _LEAST), value
 
 
 def _closest_rival(scores: Floats, y: Integers) -> Floats:

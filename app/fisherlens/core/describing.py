@@ -44,6 +44,7 @@ def build_model(
         "signatures": _signatures(gaussians, classes),
         "shared_covariance": gaussians.covariances[0].tolist() if gaussians.shared else None,
         "calibration": gaussians.calibration,
+        "prior_power": gaussians.prior_power,
         "separability": separability(gaussians, classes),
         "feature_ranking": _rank_features(projection, scale, features),
         "warnings": projection.warnings + ([_UNFINISHED[reason]] if reason in _UNFINISHED else []),

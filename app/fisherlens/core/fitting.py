@@ -138,6 +138,8 @@ def _data_warnings(training: Training) -> list[str]:
 
 def _sampling_warnings(training: Training, method: Supervised, projection: Projection) -> list[str]:
     users = ["the fit, where it needs rows,"] if method.uses_rows else []
+    if training.summary.class_scatter is None and projection.class_covariances is not None:
+        users.append("each class's own covariance")
     users += ["the validation"] if projection.fields.get("validation") else []
     users += ["the projection of the training rows"]
     return [

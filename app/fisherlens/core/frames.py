@@ -31,7 +31,11 @@ class Frame(ABC):
     means: Floats  # (c, m)
     pooled: Floats  # (m, m)
     rank: int  # of the rows
-    within_rank: int  # of `pooled`
+    eigenvalues: Floats  # of `pooled`, without its zeros
+
+    @property
+    def within_rank(self) -> int:
+        return len(self.eigenvalues)
 
     @cached_property
     def scale(self) -> Floats:
@@ -66,7 +70,7 @@ class Scaled(Frame):
         self.constant = _constant(self.inverse_scale)
         self.dependent = np.zeros_like(self.constant)
         self._keep(~self.constant)
-        self.rank = self.within_rank = linear.rank(self.pooled)
+        self.rank = self.within_rank
         if self.within_rank < len(self.pooled):
             self._drop_dependent(shares)
 
@@ -78,6 +82,7 @@ class Scaled(Frame):
         self.pooled = self.statistics.scatter[self.kept][:, self.kept]
         self.pooled *= scale / self.statistics.divisor
         self.pooled *= scale[:, None]
+        self.eigenvalues = linear.spectrum(self.pooled)
 
     def _drop_dependent(self, shares: Floats) -> None:
         total = self.pooled + (self.means.T * shares) @ self.means
@@ -90,7 +95,7 @@ class Scaled(Frame):
         linear.add_to_diagonal(total, 1e-13 * m)
         unexplained = np.linalg.cholesky(total).diagonal() ** 2
         dependent = np.argsort(unexplained)[: m - self.rank]
-        if unexplained[dependent].max() < 100 * linear.NEGLIGIBLE:
+        if unexplained[dependent].max() < 1000 * linear.NEGLIGIBLE:
             self.dependent[self.kept[dependent]] = True
             self._keep(~(self.constant | self.dependent))
 
@@ -126,7 +131,7 @@ class Span(Frame):
         self.mixture = linear.inverse_lower(factor[: self.rank])
         statistics = gather(self.coordinates, self.rows, per_class=False)
         self.means, self.pooled = statistics.means, statistics.pooled()
-        self.within_rank = min(linear.rank(self.pooled), len(rows.index) - len(rows.counts))
+        self.eigenvalues = linear.spectrum(self.pooled)[::-1][: len(rows.index) - len(rows.counts)]
 
     def _scale_and_multiply(self, rows: ClassRows) -> Floats:
         n = len(rows.index)

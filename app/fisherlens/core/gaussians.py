@@ -14,6 +14,7 @@ class Gaussians:
     means: Floats  # (c, k)
     covariances: Floats  # (c, k, k), or (1, k, k) when the classes share one
     calibration: float = 1.0  # the power that the likelihoods are raised to
+    prior_power: float = 1.0  # and the priors. Where the two are equal, no prediction changes
 
     @property
     def shared(self) -> bool:
@@ -54,4 +55,4 @@ class Gaussians:
 
     def scores(self, Y: Floats) -> Floats:
         """(n, c) log posteriors, less a term that is the same for all classes."""
-        return self.calibration * self.log_likelihoods(Y) + self.log_priors
+        return self.calibration * self.log_likelihoods(Y) + self.prior_power * self.log_priors

@@ -21,9 +21,14 @@ def pivoted_factor(A: Floats, tolerance: float) -> tuple[Floats, Integers]:
     return np.tril(factor[:rank].T), order - 1
 
 
+def spectrum(A: Floats) -> Floats:
+    """The eigenvalues that are more than rounding, of a covariance with variances of one size."""
+    values: Floats = np.linalg.eigvalsh(A)
+    return values[values > max(NEGLIGIBLE, 1e-14 * values[-1])]
+
+
 def rank(A: Floats) -> int:
-    """The rank of a covariance whose variances are of one size."""
-    return int(lapack.dpstrf(A.T, tol=NEGLIGIBLE * max(A.diagonal().max(), 1))[2])
+    return len(spectrum(A))
 
 
 def add_to_diagonal(A: Floats, amount: float | Floats) -> None:

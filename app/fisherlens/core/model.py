@@ -125,7 +125,7 @@ class Model:
                 features=tuple(header["features"]),
                 classes=tuple(result.classes),
                 result=result,
-                gaussians=_restore("gaussians", arrays, result.calibration),
+                gaussians=_restore("gaussians", arrays, result.calibration, result.prior_power),
                 counts=arrays["counts"],
                 scale=arrays["scale"],
                 class_covariances=arrays.get("class_covariances"),
@@ -145,6 +145,6 @@ def _flatten(name: str, gaussians: Gaussians | None) -> dict[str, Floats | None]
     return {f"{name}_{part}": getattr(gaussians, part, None) for part in _PARTS}
 
 
-def _restore(name: str, arrays: archive.Arrays, calibration: float = 1.0) -> Gaussians:
+def _restore(name: str, arrays: archive.Arrays, *powers: float) -> Gaussians:
     priors, means, covariances = (arrays[f"{name}_{part}"] for part in _PARTS)
-    return Gaussians(priors, means, covariances, calibration)
+    return Gaussians(priors, means, covariances, *powers)

@@ -7,18 +7,27 @@ from fisherlens.core.arrays import Floats
 # Even a large class can be flat in some direction, which would make any criterion unbounded.
 _LEAST_POOLING = 0.02
 
+# Evenly spaced in log odds, from almost none to almost all.
+_LOG_ODDS = np.linspace(-20, 7, 109)
+_SHRINKAGES = 1 / (1 + np.exp(-_LOG_ODDS))
 
-def choose_shrinkage(correlation: Floats, n_features: int, freedom: float) -> float:
-    """Ledoit and Wolf's intensity for Gaussian rows, faded out as rows outnumber features.
 
-    Their intensity is best for the covariance itself. A discriminant needs its inverse, whose
-    small eigenvalues are well estimated on tall data and are the first that shrinkage destroys.
+def choose_shrinkage(eigenvalues: Floats, n_features: int, freedom: float) -> float:
+    """The shrinkage under which a left-out row is likeliest, by generalised cross-validation.
+
+    `eigenvalues` are the pooled correlation's, without its zeros. Ledoit and Wolf's rule aims at
+    the covariance, but a discriminant needs its inverse: on tall data the smallest eigenvalues are
+    real and well estimated, and their rule swamps them. This one spares them.
     """
-    trace = float(np.trace(correlation))
-    signal = float(np.vdot(correlation, correlation)) - trace**2 / n_features
-    noise = (trace**2 * (1 - 1 / n_features) + signal) / max(freedom, 1)
-    intensity = noise / signal if signal > noise else 1.0
-    return intensity * min(1.0, n_features / max(freedom, 1))
+    if not len(eigenvalues):
+        return 1.0
+    # Zeros are for want of rows only where the rows are too few to have filled them.
+    unseen = n_features - len(eigenvalues) if len(eigenvalues) > freedom / 2 else 0
+    shrunk = np.outer(1 - _SHRINKAGES, eigenvalues) + _SHRINKAGES[:, None]
+    distance = (1 / shrunk) @ eigenvalues  # the mean squared distance of a training row
+    leverage = np.minimum((1 - _SHRINKAGES) * distance / max(freedom, 1), 1 - 1e-12)
+    losses = np.log(shrunk).sum(axis=1) + unseen * np.log(_SHRINKAGES) + distance / (1 - leverage)
+    return float(_SHRINKAGES[losses.argmin()])
 
 
 def choose_pooling(covariances: Floats, freedom: Floats) -> float:

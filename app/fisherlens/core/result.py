@@ -96,6 +96,11 @@ class Result(Record):
         description="The power that predict raises the signatures' likelihoods to. "
         "Below 1 where cross-validation found them overconfident.",
     )
+    prior_power: float = Field(
+        1.0,
+        description="The power that predict raises the priors to. "
+        "Where it equals `calibration`, the probabilities are tempered and no label changes.",
+    )
     separability: list[Pair] = Field(
         description="Pairs of classes, the closest first, at most 1,000. These are in-sample "
         "figures, which flatter a fit to few rows: `validation` is the honest one."

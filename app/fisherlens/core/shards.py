@@ -116,7 +116,8 @@ def estimate_shard_memory(options: Options, outlines: Sequence[Outline]) -> int:
 
 def _per_class(options: Options, c: int, d: int) -> bool:
     method = METHODS[options.method]
-    return (isinstance(method, Supervised) and method.per_class) or c * d * d <= 8 * SMALL
+    assert isinstance(method, Supervised)
+    return method.per_class or c * d * d <= (64 if method.uses_rows else 8) * SMALL
 
 
 def summarise(sample: Sample, options: Options, share: float) -> ShardSummary:

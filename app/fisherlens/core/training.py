@@ -30,14 +30,18 @@ class Training:
         return ClassStatistics(self.rows.counts, self.rows.totals, frame.means, frame.pooled, None)
 
     def projected(self, center: Floats, W: Floats, *, per_class: bool) -> ClassStatistics:
-        """The class statistics of (X - center) W. Shards may be unable to give them per class."""
+        """The class statistics of (X - center) W. Shards of many classes use their sample."""
         known = self.statistics
         if known is not None and not per_class:
             return replace(known, class_scatter=None).projected(center, W)
-        if known is not None and (known.class_scatter is not None or self.sampled):
+        if known is not None and known.class_scatter is not None:
             return known.projected(center, W)
         Y = project(self.sample.X, center, W, self.rows.index)
-        return gather(Y, self.rows.renumbered(), per_class=per_class)
+        found = gather(Y, self.rows.renumbered(), per_class=per_class)
+        if known is None or not self.sampled:
+            return found
+        exact = known.projected(center, W)
+        return replace(exact, class_scatter=found.covariances() * exact.freedom[:, None, None])
 
 
 def prepare(

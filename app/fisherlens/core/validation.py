@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fisherlens.core.arrays import Floats, Integers, blocks
+from fisherlens.core.arrays import Floats, Integers
 from fisherlens.core.calibration import calibrate
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.folds import NEVER, split
@@ -16,9 +16,6 @@ from fisherlens.core.result import Validation
 from fisherlens.core.scoring import compare
 from fisherlens.core.training import Training
 from fisherlens.core.wording import listed
-
-# The evidence of a z of 3. Folds share rows, so chance strays further than in a plain test.
-_CONVINCING = 4.5
 
 
 def cross_validate(
@@ -57,11 +54,12 @@ def validated(
     totals = np.bincount(y, weights, len(sample.classes))
     scores -= scores.max(axis=1, keepdims=True)
     by_priors = weights * gaussians.priors[y] / totals[y]
-    power, evidence = calibrate(scores, y, gaussians.log_priors, by_priors / by_priors.sum())
-    flawless = bool((_choose(scores, 1.0, gaussians.log_priors) == y).all())
-    if evidence < _CONVINCING and not flawless:
-        power *= max(evidence / _CONVINCING, 1e-3)
-    score = compare(y, _choose(scores, power, gaussians.log_priors), sample.classes, weights)
+    power, prior_power, convincing = calibrate(
+        scores, y, gaussians.log_priors, by_priors / by_priors.sum()
+    )
+    scores *= power
+    scores += prior_power * gaussians.log_priors
+    score = compare(y, scores.argmax(axis=1), sample.classes, weights)
     error, chance = score["error"], 1 - totals.max() / totals.sum()
     size = weights.sum() ** 2 / (weights @ weights)
     clear_gain = chance - error > 3 * math.sqrt(chance * (1 - chance) / size)
@@ -70,19 +68,13 @@ def validated(
         folds=n_folds,
         standard_error=math.sqrt(error * (1 - error) / size),
         chance_error=chance,
-        better_than_guessing=evidence >= _CONVINCING or clear_gain or (flawless and chance > 0),
+        better_than_guessing=convincing or clear_gain,
     )
     return replace(
         projection,
-        gaussians=replace(gaussians, calibration=power),
+        gaussians=replace(gaussians, calibration=power, prior_power=prior_power),
         fields=projection.fields | {"validation": validation},
         warnings=projection.warnings + _warnings(validation),
-    )
-
-
-def _choose(scores: Floats, power: float, log_priors: Floats) -> Integers:
-    return np.concatenate(
-        [(power * scores[block] + log_priors).argmax(axis=1) for block in blocks(*scores.shape)]
     )
 
 

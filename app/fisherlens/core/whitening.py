@@ -35,7 +35,7 @@ class Whitened:
         if given != "auto":
             return given
         n_features = int(np.count_nonzero(self.frame.inverse_scale))
-        return choose_shrinkage(self.frame.pooled, n_features, float(self.freedom.sum()))
+        return choose_shrinkage(self.frame.eigenvalues, n_features, float(self.freedom.sum()))
 
     @property
     def unbounded(self) -> bool:

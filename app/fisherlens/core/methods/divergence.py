@@ -21,6 +21,7 @@ from fisherlens.core.training import Training
 from fisherlens.core.whitening import Whitened
 
 _WORK = 3e7  # multiplications in one evaluation of J, times starts
+_MOST_STARTS = 160
 _GOALS = 12
 
 
@@ -59,16 +60,12 @@ def _search(
         preconditioner=criterion.preconditioner,
         patience=max(8, 2 * r // c),  # about the evaluations that the preconditioner costs
     )
-    for origin in islice(origins, options.restarts or _count_starts(c, r, k)):
+    affordable = min(max(int(_WORK / (c * r * k * (r + 10 * k))), 2), _MOST_STARTS)
+    for origin in islice(origins, options.restarts or affordable):
         restarts.climb(ascend(origin))
+        if options.restarts is None and restarts.exhausted:
+            break
     return restarts
-
-
-def _count_starts(c: int, r: int, k: int) -> int:
-    """More where there are more ways to share the columns among classes, fewer where each is dear."""
-    wanted = c + 4 if k == 1 else 12 + 4 * c
-    affordable = int(_WORK / (c * r * k * (r + 10 * k)))
-    return max(min(wanted, affordable, 64), 2)
 
 
 def _by_reflections(

@@ -40,7 +40,9 @@ def starts(
         elif k == 1 or turn % 6 in (4, 5):
             yield orthonormal(whitened.random_directions(generator, k))
         else:
-            yield _exchange(criterion, restarts.best.point, own, generator)
+            summits = restarts.summits()
+            parent = summits[(generator.geometric(0.4) - 1) % len(summits)]
+            yield _exchange(criterion, parent.point, own, generator)
 
 
 def _between_equals(whitened: Whitened, criterion: DenseDivergence, k: int) -> Floats:

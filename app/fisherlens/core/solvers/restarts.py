@@ -2,12 +2,14 @@
 
 import math
 from functools import partial
+from itertools import pairwise
 
 from fisherlens.core.progress import Observer
 from fisherlens.core.result import StopReason
 from fisherlens.core.solvers.loop import Solution, Steps, run
 
 _SAME = 1e-7  # a later start must gain this share, so that rounding never picks the winner
+_ALIKE = 3e-4  # beaten ascents end early, so one maximum shows as values this far apart
 
 
 class Restarts:
@@ -21,6 +23,19 @@ class Restarts:
     @property
     def best(self) -> Solution:
         return self.ends[self.winner]
+
+    def summits(self) -> list[Solution]:
+        """The ends, the best first, without those that repeat a better one's value."""
+        ends = sorted(self.ends, key=lambda end: -end.value)
+        return [ends[0]] + [
+            b for a, b in pairwise(ends) if a.value - b.value > _ALIKE * abs(a.value)
+        ]
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether the starts keep finding the same few maxima, which makes another unlikely."""
+        n, found = len(self.ends), len(self.summits())
+        return n >= 2 * self.winner and n >= 6 + 10 * found
 
     def climb(self, steps: Steps) -> None:
         start = len(self.ends)
