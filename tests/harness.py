@@ -120,13 +120,13 @@ ENDLESS = {"solver": "paper", "alpha": 0.001, "tol": 0, "max_iter": 1_000_000, "
 class Service:
     """`fisherlens serve` on a free port. Settings in lower case become FISHERLENS_* variables."""
 
-    def __init__(self, folder, *, workers=2, command=FISHERLENS, **settings):
+    def __init__(self, folder, *, workers=2, command=(*FISHERLENS, "serve"), **settings):
         folder.mkdir(exist_ok=True)
         self.store, self._log = folder / "store", folder / "serve.log"
         flags = ["--port", "0", "--data-dir", str(self.store), "--workers", str(workers)]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*command, "serve", *flags],
+                [*command, *flags],
                 env=environment(**settings),
                 cwd=folder,
                 stdout=log,

@@ -1,6 +1,5 @@
 """How many BLAS threads a job gets: one if it is small, and a share of the cores if it is large."""
 
-import os
 from contextlib import suppress
 from functools import cache
 
@@ -29,10 +28,6 @@ def use_free_cores(backend: Backend, shape: tuple[int, ...] | None = None) -> No
     if shape and shape[0] * shape[1] * min(shape) < _LARGE_WORK:
         return
     with suppress(RedisError):
-        host = os.uname().nodename
-        busy = sum(
-            worker.hostname == host and worker.get_state() == WorkerStatus.BUSY
-            for worker in backend.queue.workers()
-        )
+        busy = sum(each.get_state() == WorkerStatus.BUSY for each in backend.queue.local_workers())
         # Waiting jobs are about to take the idle workers.
         _pools().limit(limits=max(1, count_cores() // max(1, busy + backend.queue.rq.count)))

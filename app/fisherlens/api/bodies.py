@@ -103,6 +103,8 @@ async def _receive_form(request: Request, cleanup: AsyncExitStack) -> Body:
     stream = _stream(request, "max_upload_bytes", _FORM_BYTES)
     try:
         form = await MultiPartParser(request.headers, stream, max_files=2, max_fields=100).parse()
+    except TooLarge:
+        raise
     except (MultiPartException, ValueError, LookupError) as error:
         raise InvalidInput("invalid_form", f"The form cannot be read: {error}") from error
     cleanup.push_async_callback(form.close)

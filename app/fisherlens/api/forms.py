@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from pydantic import BaseModel
 
 from fisherlens.core.options import DEFAULT_METHOD, OPTIONS, Options
-from fisherlens.jobs.submission import DatasetField, JobFields
+from fisherlens.jobs.fields import DatasetField, JobFields
 from fisherlens.tables.options import ReadOptions
 
 Schema: TypeAlias = dict[str, Any]
@@ -23,6 +23,11 @@ def reading_form(*without: str) -> Schema:
     fields["labels"] = FILE | {"description": _LABELS}
     kept = {name: field for name, field in fields.items() if name not in without}
     return {"type": "object", "properties": kept, "required": ["file"]}
+
+
+def rows_form() -> Schema:
+    """For new rows, whose features the job decides and which need no labels."""
+    return reading_form("label", "labels", "features", "ignore", "weight", "group", "missing")
 
 
 def fit_form() -> Schema:

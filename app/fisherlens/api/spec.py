@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import FastAPI, Query
 
 from fisherlens.api.access import PUBLIC_PATHS
-from fisherlens.api.forms import FILE, Schema, fit_form, job_bodies, reading_form
+from fisherlens.api.forms import FILE, Schema, fit_form, job_bodies, reading_form, rows_form
 from fisherlens.api.problems import PROBLEM_TYPE, Problem
 from fisherlens.api.replies import CSV, FORMATS, JSON, NPY
 
@@ -65,15 +65,12 @@ _TABLE = _object(_ARRAYS, "X") | {
 _NAMED_ROW = {"type": "object", "additionalProperties": _NUMBER}
 _NEW_ROWS = _object({"X": _array({"anyOf": [_ROW, _NAMED_ROW]})}, "X")
 _TEST_ROWS = {"anyOf": [_object({"dataset": _TEXT}, "dataset"), _TABLE]}
-_LABELLING = ("label", "labels", "features", "ignore", "weight", "group", "missing")
 
 DATASET_REQUEST = _request({_FORM: reading_form(), JSON: _TABLE, CSV: FILE}, _KEY)
 FIT_REQUEST = _request({_FORM: fit_form()}, _KEY)
 JOB_REQUEST = _request({JSON: job_bodies()}, _KEY)
 SCORE_REQUEST = _request({_FORM: reading_form(), JSON: _TEST_ROWS, CSV: FILE})
-ROWS_REQUEST = _request(
-    {_FORM: reading_form(*_LABELLING), JSON: _NEW_ROWS, CSV: FILE, NPY: FILE}, _ID, _FORMAT
-)
+ROWS_REQUEST = _request({_FORM: rows_form(), JSON: _NEW_ROWS, CSV: FILE, NPY: FILE}, _ID, _FORMAT)
 
 
 def complete_on_demand(app: FastAPI) -> None:

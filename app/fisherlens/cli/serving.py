@@ -17,6 +17,9 @@ def add_commands(commands: Any) -> None:
     )
     serve.set_defaults(run=_serve)
     worker = commands.add_parser("worker", help="run one worker on a shared Redis and store")
+    worker.add_argument(
+        "--check", action="store_true", help="only tell, by exit status, if one runs on this host"
+    )
     worker.set_defaults(run=_work)
 
 
@@ -34,6 +37,12 @@ def _serve(arguments: argparse.Namespace) -> None:
 
 def _work(arguments: argparse.Namespace) -> None:
     from fisherlens.settings import read_settings
-    from fisherlens_worker.worker import work
 
-    work(read_settings())
+    if arguments.check:
+        from fisherlens_worker.health import check_health
+
+        check_health(read_settings())
+    else:
+        from fisherlens_worker.worker import work
+
+        work(read_settings())

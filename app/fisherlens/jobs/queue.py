@@ -4,6 +4,7 @@ rq only delivers a task. Its own records of running jobs take minutes to notice 
 vanish with Redis, so a running task is marked by a short lease, and recovery works from the store.
 """
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -101,6 +102,9 @@ class TaskQueue:
         since = now() - timedelta(seconds=LEASE_SECONDS)
         known = BaseWorker.all(queue=self.rq, serializer=JSONSerializer)
         return [each for each in known if each.last_heartbeat and each.last_heartbeat > since]
+
+    def local_workers(self) -> list[BaseWorker]:
+        return [each for each in self.workers() if each.hostname == os.uname().nodename]
 
     def is_leased(self, task: Task) -> bool:
         return bool(self._redis.exists(task.lease))

@@ -4,46 +4,31 @@ import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
 from redis import RedisError
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.fitting import check, estimate_memory
 from fisherlens.core.matching import name_key
 from fisherlens.core.model import Model
-from fisherlens.core.options import DEFAULT_METHOD, Options, parse_options
+from fisherlens.core.options import Options, parse_options
 from fisherlens.core.shards import check_shards, estimate_shard_memory, merge_outlines, row_share
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.datasets import outline_of
 from fisherlens.jobs.errors import Conflict, QueueFull
+from fisherlens.jobs.fields import JobFields, parse_fields
 from fisherlens.jobs.idempotency import Key
 from fisherlens.jobs.ids import new_token
 from fisherlens.jobs.outputs import read_model
 from fisherlens.jobs.queue import Task, shard_tasks
 from fisherlens.jobs.records import Dataset
-from fisherlens.jobs.store import M, Store
+from fisherlens.jobs.store import Store
 from fisherlens.jobs.stored import StoredDataset, StoredJob
 
 log = logging.getLogger(__name__)
 
-MAX_SHARDS = 10_000
 SOURCE_FILE = "source.npz"
-
-
-class JobFields(BaseModel):
-    """What a job takes beside its data and its method's options."""
-
-    method: str = Field(DEFAULT_METHOD, description="How to choose the projection")
-    source: str | None = Field(None, description="For `mlse` and `mlest`: the job to carry over")
-    time_limit: int | None = Field(None, gt=0, description="Seconds that the job may run for")
-
-
-class DatasetField(BaseModel):
-    dataset: str | Annotated[list[str], Field(min_length=1, max_length=MAX_SHARDS)] = Field(
-        description="A dataset's id, or a list of ids that are shards of one table"
-    )
 
 
 @dataclass(frozen=True)
@@ -71,15 +56,6 @@ class Plan:
     datasets: Sequence[Dataset]
     row_share: float
     labelled: bool
-
-
-def parse_fields(shape: type[M], values: Mapping[str, Any]) -> M:
-    try:
-        return shape.model_validate(values)
-    except ValidationError as error:
-        name = str(error.errors()[0]["loc"][0])
-        detail = f"`{name}`: {error.errors()[0]['msg']}. {shape.model_fields[name].description}."
-        raise InvalidInput("invalid_option", detail) from error
 
 
 def take_order(backend: Backend, owner: str, values: Mapping[str, Any]) -> Order:

@@ -13,13 +13,12 @@ from fisherlens.api.uploads import Upload
 from fisherlens.api.waiting import Prefer, job_reply, wait_for_end, wanted_wait
 from fisherlens.jobs.datasets import describe, save_dataset
 from fisherlens.jobs.errors import Unavailable
+from fisherlens.jobs.fields import DatasetField, parse_fields
 from fisherlens.jobs.idempotency import Key, claim_token, made_earlier
 from fisherlens.jobs.records import Job
 from fisherlens.jobs.stored import StoredJob
 from fisherlens.jobs.submission import (
-    DatasetField,
     find_datasets,
-    parse_fields,
     plan_job,
     submit,
     take_order,

@@ -1,0 +1,35 @@
+"""A job of shards is one job to cancel and to recover."""
+
+import pytest
+
+from tests.harness import blobs, eventually
+
+
+def upload_shards(api, count):
+    return [api.upload(*blobs()) for _ in range(count)]
+
+
+def test_cancel_covers_every_shard(start_service):
+    service = start_service(workers=0)
+    id = service.api.submit(upload_shards(service.api, 4))
+    assert "fisherlens_queue_depth 4.0" in service.api.get("/metrics").text
+    service.api.ok("POST", f"/v1/jobs/{id}/cancel")
+    assert "fisherlens_queue_depth 0.0" in service.api.get("/metrics").text
+
+
+def test_recovery_covers_every_shard_and_clears_up(start_service):
+    service = start_service(workers=1)
+    id = service.api.submit(upload_shards(service.api, 30))
+    eventually(lambda: service.api.job(id)["status"] != "queued")
+    service.kill_everything()
+    service = start_service()
+    assert service.api.ended(id)["status"] == "succeeded"
+    assert len(service.api.ok("GET", f"/v1/jobs/{id}/projection")["Y"]) == 30 * 90
+    eventually(lambda: not any("shards" in path.parts for path in service.stored_files()))
+
+
+@pytest.mark.parametrize("fault", ["other features", "twice"])
+def test_shards_that_are_not_one_table_are_refused(api, fault):
+    first = api.upload(*blobs())
+    second = first if fault == "twice" else api.upload(*blobs(d=5))
+    assert api.post("/v1/jobs", json={"dataset": [first, second]}).status_code == 422
