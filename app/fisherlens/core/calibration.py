@@ -8,8 +8,8 @@ import numpy as np
 from fisherlens.core.arrays import Floats, Integers, blocks
 
 _LEAST = 1e-12  # above 0, so that between equal priors the likelihoods still choose
-# Gains in log-likelihood for a z of 2 and of 3. Folds share rows, so chance strays far.
-_SUGGESTIVE = 2.0
+# Gains in log-likelihood for a z of 1 and of 3. Folds share rows, so chance strays far.
+_SUGGESTIVE = 0.5
 _CONVINCING = 4.5
 
 
@@ -32,7 +32,7 @@ def calibrate(scores: Floats, y: Integers, log_priors: Floats, weights: Floats) 
     if (flawless or evidence > _SUGGESTIVE) and np.ptp(log_priors) > 0:
         whole_power, whole_loss = _temper(scores, y, log_priors, weights, whole=True)
         if len(y) * (whole_loss - loss) < _CONVINCING:
-            return Calibration(trust * whole_power, trust * whole_power, trust == 1)
+            return Calibration(whole_power, whole_power, trust == 1)
     return Calibration(trust * power, 1.0, trust == 1)
 
 

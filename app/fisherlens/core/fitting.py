@@ -10,7 +10,6 @@ from fisherlens.core.describing import build_model
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.folds import assign_folds, count_folds
 from fisherlens.core.gaussians import Gaussians
-from fisherlens.core.linear import add_to_diagonal
 from fisherlens.core.memory import working_memory
 from fisherlens.core.methods.base import Adaptation, Supervised
 from fisherlens.core.methods.table import METHODS
@@ -108,10 +107,7 @@ def _original(training: Training, projection: Projection) -> Gaussians | None:
     if d > MODEST_WIDTH or c * d * d > SMALL:
         return None
     statistics = training.statistics or gather(training.sample.X, training.rows, per_class=True)
-    shrinkage = projection.fields["shrinkage"]
-    covariances = (1 - shrinkage) * statistics.covariances()
-    add_to_diagonal(covariances, shrinkage * training.frame.scale**2)
-    return Gaussians(projection.gaussians.priors, statistics.means, covariances)
+    return Gaussians(projection.gaussians.priors, statistics.means, statistics.covariances())
 
 
 def _data_warnings(training: Training) -> list[str]:

@@ -18,7 +18,6 @@ from fisherlens.core.statistics import (
 
 # A feature that is constant within each class would otherwise have a scale of 0.
 _FLOOR = 1e-6
-_COLUMNS_PER_PRODUCT = 256
 
 
 class Frame(ABC):
@@ -119,9 +118,11 @@ class Span(Frame):
     """An orthonormal basis of the scaled rows, held as combinations of them: nothing is d x d."""
 
     def __init__(self, X: Floats, rows: ClassRows) -> None:
-        self.X, self.rows = X, rows.renumbered()
+        self.X, self.index, self.rows = X, rows.index, rows.renumbered()
+        weights = np.ones(len(rows.index)) if rows.weights is None else rows.weights
+        self.shares = weights / weights.sum()
         self.origin, self.inverse_scale = np.empty((2, X.shape[1]))
-        gram = self._scale_and_multiply(rows)
+        gram = self._scale_and_multiply(rows, weights)
         self.constant = _constant(self.inverse_scale)
         self.dependent = np.zeros_like(self.constant)
         factor, order = linear.pivoted_factor(gram, 1e-13)
@@ -133,13 +134,12 @@ class Span(Frame):
         self.means, self.pooled = statistics.means, statistics.pooled()
         self.eigenvalues = linear.spectrum(self.pooled)[::-1][: len(rows.index) - len(rows.counts)]
 
-    def _scale_and_multiply(self, rows: ClassRows) -> Floats:
+    def _scale_and_multiply(self, rows: ClassRows, weights: Floats) -> Floats:
         n = len(rows.index)
-        weights = np.ones(n) if rows.weights is None else rows.weights
         average = class_sums(rows.y, weights / rows.totals[rows.y])
         divisor = degrees_of_freedom(rows.counts, rows.totals).sum() or 1.0
         shares, gram = rows.totals / rows.totals.sum(), np.zeros((n, n))
-        for columns in self._column_blocks():
+        for columns in blocks(self.X.shape[1], 2 * n, at_least=n):
             values = self.X[rows.index, columns]
             first = values[0].copy()
             values -= first  # a constant column becomes exactly 0
@@ -153,19 +153,11 @@ class Span(Frame):
             gram += values @ values.T
         return gram
 
-    def _column_blocks(self) -> list[slice]:
-        n, d = len(self.rows.index), self.X.shape[1]
-        return list(blocks(d, 2 * n, at_least=_COLUMNS_PER_PRODUCT))
-
-    def _spanning_rows(self, columns: slice) -> Floats:
-        values = self.X[self.spanning, columns]
-        values -= self.origin[columns]
-        return values
-
     def to_features(self, V: Floats) -> Floats:
-        mixture, W = self.mixture.T @ V, np.empty((len(self.origin), V.shape[1]))
-        for columns in self._column_blocks():
-            np.matmul(self._spanning_rows(columns).T, mixture, out=W[columns])
+        mixture = np.zeros((len(self.X), V.shape[1]))
+        mixture[self.spanning] = self.mixture.T @ V
+        mixture[self.index] -= self.shares[:, None] * mixture.sum(axis=0)  # centres the rows
+        W = self.X.T @ mixture
         W *= self.inverse_scale[:, None] ** 2
         return W
 

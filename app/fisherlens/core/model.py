@@ -30,7 +30,7 @@ class Model:
     gaussians: Gaussians  # in the projected space: what `predict` uses
     counts: Floats  # (c,), how many observations each class was fitted to
     scale: Floats  # (d,), each feature's deviation within classes; 0 if it was left out
-    # Kept, unless they are large, to carry the model to new data. Both are shrunk and not pooled.
+    # Kept, unless they are large, to carry the model to new data. Neither is regularised.
     class_covariances: Floats | None  # (c, k, k)
     original: Gaussians | None  # the classes in the features
     labels: NDArray[Any] | None = field(default=None)  # `classes`, in the type that y had

@@ -10,6 +10,7 @@ from fisherlens.core.arrays import Floats, Integers, blocks, project
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.solvers.loop import Solution
+from fisherlens.core.statistics import gather
 from fisherlens.core.training import SMALL
 from fisherlens.core.whitening import Whitened
 
@@ -19,7 +20,7 @@ class Projection:
     W: Floats  # (d, k)
     center: Floats  # (d,)
     gaussians: Gaussians  # what `predict` uses
-    class_covariances: Floats | None  # (c, k, k), shrunk and not pooled; None if huge
+    class_covariances: Floats | None  # (c, k, k), not pooled; None if huge
     fields: dict[str, Any]  # of the Result: J, iterations, stop_reason and the method's own
     warnings: list[str] = field(default_factory=list)
 
@@ -56,13 +57,15 @@ def conclude(
     *,
     pooling: float | None,
     as_found: bool = False,
+    V: Floats | None = None,
 ) -> Projection:
     """Projects the classes and, unless `as_found`, makes W canonical in place.
 
-    With `pooling` None the classes share one covariance.
+    With `pooling` None the classes share one covariance. Give V, W in whitened coordinates, if it
+    is known.
     """
     per_class = pooling is not None or len(whitened.priors) * W.shape[1] ** 2 <= SMALL
-    means, pooled, covariances = _project_classes(whitened, W, per_class)
+    means, pooled, covariances = _project_classes(whitened, W, V, per_class)
     if not as_found:
         turn = canonical.ordering(whitened.priors, means, pooled, covariances)
         for block in blocks(len(W), 4 * len(turn)):
@@ -83,16 +86,21 @@ def conclude(
 
 
 def _project_classes(
-    whitened: Whitened, W: Floats, per_class: bool
+    whitened: Whitened, W: Floats, V: Floats | None, per_class: bool
 ) -> tuple[Floats, Floats, Floats | None]:
-    statistics = whitened.training.projected(whitened.center, W, per_class=per_class)
-    target = np.zeros((W.shape[1], W.shape[1]))
-    for block in blocks(len(W), 4 * len(target)):
-        loadings = W[block] * whitened.frame.scale[block, None]
-        target += loadings.T @ loadings
-
-    def shrunk(covariance: Floats) -> Floats:
-        return (1 - whitened.ridge) * covariance + whitened.ridge * target
-
-    covariances = None if statistics.class_scatter is None else shrunk(statistics.covariances())
-    return statistics.means, shrunk(statistics.pooled()), covariances
+    """The means, the shrunk pooled covariance and each class's own."""
+    training = whitened.training
+    if V is not None and training.statistics is None:  # spares a pass over a wide table
+        statistics = gather(whitened.rows(V), training.rows.renumbered(), per_class=per_class)
+    else:
+        statistics = training.projected(whitened.center, W, per_class=per_class)
+    if V is not None:
+        pooled = V.T @ V
+    else:
+        loadings = W * whitened.frame.scale[:, None]
+        pooled = (1 - whitened.ridge) * statistics.pooled() + whitened.ridge * loadings.T @ loadings
+    if statistics.class_scatter is None:
+        return statistics.means, pooled, None
+    covariances = statistics.covariances()
+    covariances[statistics.freedom == 0] = pooled
+    return statistics.means, pooled, covariances

@@ -32,17 +32,13 @@ class RawClasses:
             return self.known.scatter @ W
         return self.centred.T @ (self.centred @ W)
 
-    def covariances(self, W: Floats, pooling: float) -> Floats:
-        """(c, d, k), each class's pooled covariance times W."""
+    def covariances(self, W: Floats) -> Floats:
+        """(c, d, k), each class's covariance times W; 0 for a class of one row."""
         if self.known is None:
             products = np.array([rows.T @ (rows @ W) for rows in self._by_class(self.centred)])
         else:
             assert self.known.class_scatter is not None
             products = self.known.class_scatter @ W
-        freedom = self.summary.freedom[:, None, None]
-        shares = np.where(freedom > 0, pooling, 1)
-        pooled = products.sum(axis=0) / self.summary.divisor
-        blended: Floats = (1 - shares) / np.where(
-            freedom > 0, freedom, 1
-        ) * products + shares * pooled
-        return blended
+        freedom = self.summary.freedom
+        products /= np.where(freedom > 0, freedom, 1)[:, None, None]
+        return products

@@ -27,14 +27,16 @@ def choose_shrinkage(eigenvalues: Floats, n_features: int, freedom: float) -> fl
     distance = (1 / shrunk) @ eigenvalues  # the mean squared distance of a training row
     leverage = np.minimum((1 - _SHRINKAGES) * distance / max(freedom, 1), 1 - 1e-12)
     losses = np.log(shrunk).sum(axis=1) + unseen * np.log(_SHRINKAGES) + distance / (1 - leverage)
-    return float(_SHRINKAGES[losses.argmin()])
+    # Many independent features would outvote the few correlated ones that may hold the signal.
+    return min(float(_SHRINKAGES[losses.argmin()]), n_features / max(freedom, 1))
 
 
 def choose_pooling(covariances: Floats, freedom: Floats) -> float:
-    """The share of the whitened (c, r, r) covariances' distance from I that is sampling noise."""
+    """The share of the whitened (c, r, r) covariances' differences that is sampling noise."""
     traces = np.einsum("cii->c", covariances)
     squares = np.einsum("cij,cij->c", covariances, covariances)
-    distance = float(freedom @ (squares - 2 * traces + covariances.shape[1]))
+    total = np.tensordot(freedom, covariances, 1)
+    distance = float(freedom @ squares - np.vdot(total, total) / max(freedom.sum(), 1))
     others = 1 - freedom / max(freedom.sum(), 1)  # a class is itself part of the pooled covariance
     noise = float((freedom / (freedom + 1) * others) @ (traces**2 + squares))
     return max(noise / distance, _LEAST_POOLING) if distance > noise else 1.0

@@ -8,8 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fisherlens.core.arrays import Floats, Integers, blocks
-
-_ROWS_PER_PRODUCT = 512  # fewer, and adding up the d x d products costs as much as making them
+from fisherlens.core.products import Products
 
 
 @dataclass(frozen=True)
@@ -142,8 +141,8 @@ def _sum_by_class(X: Floats, rows: ClassRows, origins: Floats) -> tuple[Floats, 
     for i, (start, count) in enumerate(
         zip(rows.starts.tolist(), rows.counts.tolist(), strict=True)
     ):
-        members = slice(start, start + count)
-        for block in blocks(count, d, at_least=_ROWS_PER_PRODUCT):
+        members, product = slice(start, start + count), Products(products[i])
+        for block in blocks(count, d, at_least=_rows_per_product(d)):
             values = X[rows.index[members][block]]
             values -= origins[i]
             if rows.weights is None:
@@ -152,22 +151,30 @@ def _sum_by_class(X: Floats, rows: ClassRows, origins: Floats) -> tuple[Floats, 
                 roots = np.sqrt(rows.weights[members][block])
                 values *= roots[:, None]
             sums[i] += roots @ values
-            products[i] += values.T @ values
+            product.add(values)
+        product.flush()
     return sums, products
 
 
 def _sum_pooled(X: Floats, rows: ClassRows, origins: Floats) -> tuple[Floats, Floats]:
     c, d = origins.shape
     sums, products = np.zeros((c, d)), np.zeros((d, d))
-    for block in blocks(len(rows.index), d, at_least=_ROWS_PER_PRODUCT):
+    product = Products(products)
+    for block in blocks(len(rows.index), d, at_least=_rows_per_product(d)):
         values, y = X[rows.index[block]], rows.y[block]
         values -= origins[y]
         weights = None if rows.weights is None else rows.weights[block]
         sums[y[0] : y[-1] + 1] += class_sums(y - y[0], weights) @ values
         if weights is not None:
             values *= np.sqrt(weights)[:, None]
-        products += values.T @ values
+        product.add(values)
+    product.flush()
     return sums, products
+
+
+def _rows_per_product(d: int) -> int:
+    """With fewer, adding up the d x d products costs as much as making them."""
+    return max(512, d // 2)
 
 
 def class_sums(y: Integers, weights: Floats | None) -> csr_array:

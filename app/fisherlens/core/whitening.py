@@ -10,6 +10,7 @@ from fisherlens.core.arrays import Floats
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.regularisation import choose_pooling, choose_shrinkage
+from fisherlens.core.statistics import gather
 from fisherlens.core.training import Training
 from fisherlens.core.wording import listed
 
@@ -61,10 +62,13 @@ class Whitened:
 
     @cached_property
     def unpooled(self) -> Floats:
-        """(c, r, r), each class's shrunk covariance. Needs `prepare(per_class=True)`."""
-        covariances = self.frame.covariances(self.basis)
-        covariances *= 1 - self.ridge
-        covariances += self.ridge * (self.basis.T @ self.basis)
+        """(c, r, r), each class's own covariance. Needs `prepare(per_class=True)`."""
+        rows, (c, r) = self.training.rows, self.means.shape
+        if len(rows.index) < c * r and not self.training.sampled:  # the quicker way
+            covariances = gather(self.rows(), rows.renumbered(), per_class=True).covariances()
+        else:
+            covariances = self.frame.covariances(self.basis)
+        covariances[self.training.summary.freedom == 0] = np.eye(r)
         return covariances
 
     def choose_pooling(self, given: float | Literal["auto"]) -> float:
@@ -74,18 +78,25 @@ class Whitened:
         """(c, r, r), drawn toward the identity. Refuses a singular one by name."""
         covariances = (1 - pooling) * self.unpooled
         linear.add_to_diagonal(covariances, pooling)
+        if self.unbounded:
+            raise InvalidInput(
+                "singular_class",
+                f"With shrinkage 0 every class ({listed(self.training.sample.classes)}) has a "
+                "singular covariance, so the criterion has no optimum. Leave shrinkage at auto, "
+                "or set it above 0.",
+            )
         if pooling < 1e-6:
             self._refuse_singular(covariances)
         return covariances
 
     def _refuse_singular(self, covariances: Floats) -> None:
         classes = zip(self.training.sample.classes, covariances, strict=True)
-        singular = [label for label, C in classes if self.unbounded or linear.rank(C) < len(C)]
+        singular = [label for label, C in classes if linear.rank(C) < len(C)]
         if singular:
             raise InvalidInput(
                 "singular_class",
                 f"The covariance of class {listed(singular)} is singular, so the criterion has no "
-                "optimum. Leave pooling and shrinkage at auto, or set them above 0.",
+                "optimum. Leave pooling at auto, or set it above 0.",
             )
 
     def rows(self, V: Floats | None = None) -> Floats:

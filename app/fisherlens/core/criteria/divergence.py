@@ -49,6 +49,7 @@ class DenseDivergence(Divergence):
         stacked = covariances.reshape(c * d, d)
         super().__init__(means, lambda W: stacked.dot(W).reshape(c, d, -1))
         self.covariances = covariances
+        self.shared = all(np.array_equal(C, covariances[0]) for C in covariances[1:])
 
     def rivals(self, i: int) -> Floats:
         """S_i + C_i."""
@@ -62,6 +63,10 @@ class DenseDivergence(Divergence):
     def whole(self) -> float:
         """J with all d dimensions."""
         c, d = self.means.shape
+        if self.shared:
+            return c * float(
+                np.vdot(self.means.T, np.linalg.solve(self.covariances[0], self.means.T))
+            )
         traces = (np.vdot(np.linalg.inv(C), self.rivals(i)) for i, C in enumerate(self.covariances))
         return (float(sum(traces)) - c * c * d) / 2
 

@@ -26,7 +26,7 @@ def starts(
     if k == len(whitened.basis):
         yield np.eye(k)
         return
-    if all(np.array_equal(C, criterion.covariances[0]) for C in criterion.covariances):
+    if criterion.shared:
         yield _between_equals(whitened, criterion, k)
         return
     generator = np.random.default_rng(seed)

@@ -113,7 +113,7 @@ def _conclude(whitened: Whitened, solution: Solution) -> Projection:
             f"has nothing to find. {_OTHERS}."
         )
     W = whitened.to_features(solution.point)
-    return replace(conclude(whitened, W, fields, pooling=None), warnings=warnings)
+    return replace(conclude(whitened, W, fields, pooling=None, V=solution.point), warnings=warnings)
 
 
 def _means_differ_by_chance(whitened: Whitened) -> bool:

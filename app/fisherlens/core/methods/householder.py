@@ -56,7 +56,14 @@ def _ascend(objective: Objective, start: Floats) -> Steps:
 def _raw_divergence(whitened: Whitened, pooling: float) -> Divergence:
     raw, ridge = RawClasses(whitened.training), whitened.ridge
     target = ridge * whitened.frame.scale[:, None] ** 2
-    return Divergence(raw.means, lambda W: (1 - ridge) * raw.covariances(W, pooling) + target * W)
+    shares = np.where(raw.summary.freedom > 0, pooling, 1)[:, None, None]
+
+    def covariances_times(W: Floats) -> Floats:
+        pooled = (1 - ridge) / raw.summary.divisor * raw.within(W) + target * W
+        products: Floats = (1 - shares) * raw.covariances(W) + shares * pooled
+        return products
+
+    return Divergence(raw.means, covariances_times)
 
 
 def _best_generators(objective: Objective, generators: Floats, wanted: int) -> Floats:
