@@ -16,8 +16,10 @@ from fisherlens.api.problems import problem_response
 from fisherlens.api.routes import (
     datasets,
     health,
+    inference,
     jobs,
     new_rows,
+    pages,
     progress,
     results,
     scores,
@@ -32,12 +34,15 @@ _ROUTERS = (
     jobs.router,
     progress.router,
     results.router,
+    pages.router,
     new_rows.router,
     scores.router,
     datasets.router,
+    inference.router,
+    inference.direct_router,
     health.router,
 )
-_DIRECT_ROUTERS = (new_rows.router,)
+_DIRECT_ROUTERS = (new_rows.router, inference.direct_router)
 
 _DESCRIPTION = """
 Finds the few linear combinations of a table's features that keep its classes apart.

@@ -2,19 +2,40 @@
 
 import argparse
 import sys
+from importlib import import_module
 
 from fisherlens.cli import serving
-from fisherlens.core.errors import FisherlensError
+from fisherlens.cli.exits import EXIT_CODES, exit_on_error
+
+# The module that has each command's `add_flags` and `run`, and what the command is for.
+_CLIENT_COMMANDS = {
+    "fit": ("fitting", "fit a projection to a labelled table"),
+    "transform": ("new_rows", "project new rows with a fitted job"),
+    "predict": ("new_rows", "classify new rows with a fitted job"),
+    "jobs": ("jobs", "list jobs, or show, follow, cancel or delete one"),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="fisherlens", description="Supervised linear dimensionality reduction."
     )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
     serving.add_commands(commands)
+    for name, (module_name, purpose) in _CLIENT_COMMANDS.items():
+        command = commands.add_parser(
+            name, help=purpose, description=f"{purpose.capitalize()}.", epilog=EXIT_CODES
+        )
+        if sys.argv[1:2] == [name]:  # the flags come from the options, which take time to load
+            _skip_httpx_command()
+            module = import_module(f"fisherlens.cli.{module_name}")
+            module.add_flags(command)
+            command.set_defaults(run=module.run)
     arguments = parser.parse_args()
-    try:
+    with exit_on_error(as_json=getattr(arguments, "json", False)):
         arguments.run(arguments)
-    except FisherlensError as error:
-        sys.exit(f"fisherlens: {error}")
+
+
+def _skip_httpx_command() -> None:
+    """httpx loads its own optional command if it can, which doubles the time to import it."""
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

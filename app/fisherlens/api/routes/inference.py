@@ -1,0 +1,178 @@
+"""The Open Inference Protocol, version 2, over REST. Every job that succeeded is a model."""
+
+import zlib
+from importlib.metadata import version as package_version
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from fisherlens.api import tensors
+from fisherlens.api.bodies import Body, receive_bytes
+from fisherlens.api.forms import FILE
+from fisherlens.api.replies import JSON
+from fisherlens.api.routes import health
+from fisherlens.api.routes.new_rows import check_prediction_size, likeliest_labels
+from fisherlens.api.service import Service, service_of
+from fisherlens.api.tensors import BINARY, HEADER_LENGTH, OutputName, Tensor, Values
+from fisherlens.core.errors import InvalidInput, TooLarge
+from fisherlens.core.model import Model
+from fisherlens.jobs.errors import NotFound
+from fisherlens.tables.table import Rows
+
+router = APIRouter(prefix="/v2", tags=["open inference"])
+direct_router = APIRouter(prefix="/v2", tags=["open inference"])  # see `Gate`
+
+_VERSION = "1"  # a job's model never changes
+_MODEL = "/models/{id}"
+_VERSIONED = "/models/{id}/versions/{version}"
+_QUICK_WORK = 2**19  # bytes times classes, below which a thread costs more than it saves
+
+_ID = {
+    "name": "id",
+    "in": "path",
+    "required": True,
+    "schema": {"type": "string"},
+    "description": "The job's id",
+}
+_BY_ID: dict[str, Any] = {"parameters": [_ID]}
+_INFERENCE = _BY_ID | {
+    "requestBody": {
+        "required": True,
+        "content": {JSON: {"schema": tensors.request_schema()}, BINARY: {"schema": FILE}},
+    }
+}
+
+
+class Server(BaseModel):
+    name: str = "fisherlens"
+    version: str
+    extensions: list[str] = ["binary_tensor_data"]
+
+
+class State(BaseModel):
+    """Clients differ over which of the two they read."""
+
+    live: bool = True
+    ready: bool = True
+
+
+class ModelState(BaseModel):
+    name: str
+    ready: bool = True
+
+
+class ModelMetadata(BaseModel):
+    name: str
+    versions: list[str] = [_VERSION]
+    platform: str = "fisherlens"
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    features: list[str] = Field(description="The columns of `X`")
+    classes: list[str] = Field(description="The columns of `probabilities`")
+
+
+@router.get("")
+def describe_server() -> Server:
+    return Server(version=package_version("fisherlens"))
+
+
+@router.get("/health/live")
+async def is_server_live() -> State:
+    return State()
+
+
+@router.get("/health/ready")
+def is_server_ready(request: Request) -> State:
+    health.is_ready(request)
+    return State()
+
+
+@router.get(_VERSIONED, include_in_schema=False)
+@router.get(_MODEL, openapi_extra=_BY_ID)
+async def describe_model(request: Request) -> ModelMetadata:
+    model = await _model(request)
+    width, components = model.W.shape
+    return ModelMetadata(
+        name=request.path_params["id"],
+        inputs=[Tensor(name="X", datatype="FP64", shape=[-1, width])],
+        outputs=[
+            Tensor(name="Y", datatype="FP64", shape=[-1, components]),
+            Tensor(name="label", datatype="BYTES", shape=[-1]),
+            Tensor(name="probabilities", datatype="FP64", shape=[-1, len(model.classes)]),
+        ],
+        features=list(model.features),
+        classes=list(model.classes),
+    )
+
+
+@router.get(_VERSIONED + "/ready", include_in_schema=False)
+@router.get(_MODEL + "/ready", openapi_extra=_BY_ID)
+async def is_model_ready(request: Request) -> ModelState:
+    """409 unless the job has succeeded."""
+    await _model(request)
+    return ModelState(name=request.path_params["id"])
+
+
+@direct_router.post(_VERSIONED + "/infer", include_in_schema=False)
+@direct_router.post(
+    _MODEL + "/infer",
+    response_model=tensors.InferenceResponse,
+    responses={200: {"content": {BINARY: {}}}},
+    openapi_extra=_INFERENCE,
+)
+async def infer(request: Request) -> Response:
+    """Project and classify the rows of `X`. A row with NaN gives NaN and an empty label."""
+    service, model = service_of(request), await _model(request)
+    setting = "max_upload_bytes" if HEADER_LENGTH in request.headers else "max_json_bytes"
+    data = await receive_bytes(request, setting)
+    body = Body({}, size=len(data))
+    if request.headers.get("content-encoding", "identity") != "identity":
+        limit = service.settings.max_json_bytes
+        data = await body.work(service, lambda: _unpacked(data, limit))
+        body.size = len(data)
+    if body.size * len(model.classes) <= _QUICK_WORK:
+        return _answer(request, service, model, data)
+    return await body.work(service, lambda: _answer(request, service, model, data))
+
+
+async def _model(request: Request) -> Model:
+    if request.path_params.get("version", _VERSION) != _VERSION:
+        raise NotFound("version_not_found", f"Every model has just one version, {_VERSION}.")
+    return await service_of(request).models.get(request.scope["owner"], request.path_params["id"])
+
+
+def _answer(request: Request, service: Service, model: Model, data: bytes) -> Response:
+    split = _json_length(request, len(data), service.settings.max_json_bytes)
+    message = tensors.parse_request(data[:split])
+    X = tensors.read_input(message.inputs[0], memoryview(data)[split:], model.features)
+    wanted = message.wanted()
+    values: dict[OutputName, Values] = {"Y": model.transform(X)} if "Y" in wanted else {}
+    if wanted.keys() - {"Y"}:
+        check_prediction_size(model, Rows(X), service.limits)
+        values["probabilities"] = probabilities = model.predict_proba(X)
+        values["label"] = [label or "" for label in likeliest_labels(model, probabilities)]
+    head = {"model_name": request.path_params["id"], "model_version": _VERSION}
+    if message.id is not None:
+        head["id"] = message.id
+    return tensors.tensors_reply(head, values, wanted)
+
+
+def _json_length(request: Request, size: int, limit: int) -> int:
+    text, most = request.headers.get(HEADER_LENGTH, str(size)), min(size, limit)
+    if not (text.isdecimal() and len(text) < 20 and int(text) <= most):
+        detail = f"{HEADER_LENGTH} must count the bytes of the body's JSON part: {most:,} at most."
+        raise InvalidInput("invalid_tensor", detail)
+    return int(text)
+
+
+def _unpacked(data: bytes, limit: int) -> bytes:
+    try:
+        unpacked = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(data, limit + 1)
+    except zlib.error as error:
+        detail = f"The body is not gzip or deflate ({error}). Send it without Content-Encoding."
+        raise InvalidInput("invalid_encoding", detail) from error
+    if len(unpacked) > limit:
+        detail = f"Unpacked, the body is over {limit:,} bytes. Send it uncompressed, or in parts."
+        raise TooLarge("body_too_large", detail)
+    return unpacked

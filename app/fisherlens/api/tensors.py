@@ -1,0 +1,173 @@
+"""The Open Inference Protocol's messages, with Triton's extension for binary tensors."""
+
+import math
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from fastapi import Response
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+
+from fisherlens.api.bodies import parse_json
+from fisherlens.api.replies import json_reply
+from fisherlens.core.arrays import Floats
+from fisherlens.core.errors import InvalidInput
+from fisherlens.tables.json_rows import rows_from_json
+
+HEADER_LENGTH = "Inference-Header-Content-Length"
+BINARY = "application/octet-stream"
+
+OutputName: TypeAlias = Literal["Y", "label", "probabilities"]
+Datatype: TypeAlias = Literal[
+    "FP64", "FP32", "FP16", "INT64", "INT32", "INT16", "INT8", "UINT64", "UINT32", "UINT16", "UINT8"
+]
+Values: TypeAlias = Floats | list[str]
+
+_DTYPES = {
+    name: np.dtype(name.lower().replace("fp", "float")).newbyteorder("<")
+    for name in get_args(Datatype)
+}
+
+
+class Parameters(BaseModel):
+    binary_data_size: NonNegativeInt | None = Field(None, description="Of a binary tensor")
+    binary_data: bool | None = Field(None, description="Send this output as a binary tensor")
+    binary_data_output: bool = Field(False, description="Send every output as a binary tensor")
+
+
+class Input(BaseModel):
+    name: Literal["X"]
+    shape: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(min_length=1, max_length=2)
+    datatype: Datatype
+    data: list[Any] | None = Field(None, description="Flat, row after row, or a list of rows")
+    parameters: Parameters | None = None
+
+
+class WantedOutput(BaseModel):
+    name: OutputName
+    parameters: Parameters | None = None
+
+
+class InferenceRequest(BaseModel):
+    id: str | None = None
+    inputs: list[Input] = Field(min_length=1, max_length=1)
+    outputs: list[WantedOutput] | None = Field(None, description="By default, all")
+    parameters: Parameters | None = None
+
+    def wanted(self) -> dict[OutputName, bool]:
+        """The outputs to send, and for each whether it goes as binary."""
+        default = bool(self.parameters and self.parameters.binary_data_output)
+        if not self.outputs:
+            return dict.fromkeys(get_args(OutputName), default)
+        choices = {
+            each.name: each.parameters and each.parameters.binary_data for each in self.outputs
+        }
+        return {
+            name: default if choice is None else bool(choice) for name, choice in choices.items()
+        }
+
+
+class Tensor(BaseModel):
+    name: str
+    datatype: str
+    shape: list[int]
+
+
+class Output(Tensor):
+    data: list[float | None] | list[str] | None = Field(None, description="Unless it is binary")
+    parameters: Parameters | None = None
+
+
+class InferenceResponse(BaseModel):
+    model_name: str
+    model_version: str
+    id: str | None = None
+    outputs: list[Output]
+
+
+def parse_request(document: bytes) -> InferenceRequest:
+    try:
+        return InferenceRequest.model_validate(parse_json(document))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        given = "" if fault["type"] == "missing" else f" cannot be {reprlib.repr(fault['input'])}"
+        raise InvalidInput("invalid_tensor", f"`{place}`{given}: {fault['msg']}.") from None
+
+
+def read_input(tensor: Input, binary: memoryview, features: Sequence[str]) -> Floats:
+    """A shape of one number is a single row."""
+    width, size = len(features), math.prod(tensor.shape)
+    if tensor.shape[-1] != width:
+        detail = f"X has the shape {tensor.shape}, but this model takes [rows, {width}]."
+        raise InvalidInput("wrong_width", detail)
+    if tensor.data is None:
+        dtype = _DTYPES[tensor.datatype]
+        _check_count(tensor, len(binary), size * dtype.itemsize, "bytes of binary data")
+        # The copy aligns the numbers, which follow a header of any length.
+        return np.frombuffer(binary, dtype).reshape(-1, width).astype(np.float64)
+    rows = tensor.data
+    if rows and not isinstance(rows[0], list):
+        _check_count(tensor, len(rows), size, "values")
+        rows = [rows[start : start + width] for start in range(0, size, width)]
+    _check_count(tensor, len(rows), size // width, "rows")
+    return rows_from_json(rows, features).X
+
+
+def _check_count(tensor: Input, count: int, needed: int, things: str) -> None:
+    if count != needed:
+        detail = (
+            f"X came with {count:,} {things}, but {tensor.datatype} of the shape {tensor.shape} "
+            f"needs {needed:,}. Correct the shape or the data."
+        )
+        raise InvalidInput("invalid_tensor", detail)
+
+
+def tensors_reply(
+    head: dict[str, Any], values: Mapping[OutputName, Values], wanted: Mapping[OutputName, bool]
+) -> Response:
+    outputs, parts = [], []
+    for name, is_binary in wanted.items():
+        tensor = values[name]
+        if isinstance(tensor, list):
+            output: dict[str, Any] = {"name": name, "datatype": "BYTES", "shape": [len(tensor)]}
+        else:
+            output = {"name": name, "datatype": "FP64", "shape": tensor.shape}
+        if is_binary:
+            parts.append(_as_binary(tensor))
+            output["parameters"] = {"binary_data_size": len(parts[-1])}
+        else:
+            output["data"] = tensor if isinstance(tensor, list) else tensor.ravel()
+        outputs.append(output)
+    reply = json_reply(head | {"outputs": outputs})
+    if not parts:
+        return reply
+    headers = {HEADER_LENGTH: str(len(reply.body))}
+    return Response(b"".join([reply.body, *parts]), headers=headers, media_type=BINARY)
+
+
+def _as_binary(tensor: Values) -> bytes:
+    if not isinstance(tensor, list):
+        return tensor.astype("<f8", copy=False).tobytes()
+    encoded = {text: text.encode() for text in set(tensor)}
+    framed = {text: len(data).to_bytes(4, "little") + data for text, data in encoded.items()}
+    return b"".join(map(framed.__getitem__, tensor))
+
+
+def request_schema() -> Any:
+    """With every reference written out, since it goes into the OpenAPI document as it is."""
+    schema = InferenceRequest.model_json_schema()
+    definitions = schema.pop("$defs")
+
+    def resolved(node: Any) -> Any:
+        if isinstance(node, list):
+            return [resolved(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            return resolved(definitions[node["$ref"].rpartition("/")[2]])
+        return {key: resolved(value) for key, value in node.items()}
+
+    example = {"name": "X", "shape": [1, 4], "datatype": "FP64", "data": [5.1, 3.5, 1.4, 0.2]}
+    return resolved(schema) | {"examples": [{"inputs": [example]}]}

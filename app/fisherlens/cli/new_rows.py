@@ -1,0 +1,40 @@
+"""`fisherlens transform` and `fisherlens predict`."""
+
+import argparse
+import sys
+
+from fisherlens.api.forms import rows_form
+from fisherlens.cli import flags
+from fisherlens.cli.terminal import harmless
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s JOB FILE [options]"
+    parser.add_argument("job", metavar="JOB", help="the id of a job that has succeeded")
+    parser.add_argument(
+        "file", type=flags.table_file, metavar="FILE", help="the rows, or - for standard input"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=flags.output_file,
+        metavar="FILE",
+        help="write to a .csv, .json or .npy file (default: CSV on standard output)",
+    )
+    flags.add_service_flags(parser)
+    fields = rows_form()["properties"]
+    del fields["file"]
+    flags.add_field_flags(parser, "reading the table", fields)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    path, fields = arguments.output, flags.given_fields(arguments)
+    format = "json" if arguments.json else flags.format_of(path) if path else "csv"
+    with flags.connect(arguments) as client:
+        data = client.apply(arguments.job, arguments.command, arguments.file, format, **fields)
+    if path:
+        path.write_bytes(data)
+    elif sys.stdout.isatty():
+        print("\n".join(map(harmless, data.decode().removesuffix("\n").split("\n"))))
+    else:
+        sys.stdout.buffer.write(data)

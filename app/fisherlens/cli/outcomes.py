@@ -1,0 +1,65 @@
+"""What is printed and written once a job has ended."""
+
+import argparse
+import json
+from typing import Literal
+
+from fisherlens.cli.flags import format_of, output_file
+from fisherlens.cli.following import criterion, state_of
+from fisherlens.cli.terminal import harmless, print_json
+from fisherlens.client import Client, Job, Status
+from fisherlens.core.result import Result
+
+_FILES: dict[Literal["W", "projection", "model", "report"], str] = {
+    "W": "W, with a row for each feature: .csv, .json or .npy",
+    "projection": "the projected rows: .csv, .json or .npy",
+    "model": "the model, which fisherlens.load opens: .npz",
+    "report": "the report, as one page that needs no service: .html",
+}
+
+
+def add_file_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("files to write")
+    for name, content in _FILES.items():
+        group.add_argument(f"--{name}", type=output_file, metavar="FILE", help=content)
+
+
+def wants_files(arguments: argparse.Namespace) -> bool:
+    return any(getattr(arguments, name) for name in _FILES)
+
+
+def deliver(client: Client, job: Job, arguments: argparse.Namespace) -> None:
+    for name in _FILES:
+        if path := getattr(arguments, name):
+            path.write_bytes(client.download(job, name, format_of(path)))
+    succeeded, report = job.status is Status.SUCCEEDED, client.report_url(job)
+    if arguments.json:
+        result = json.loads(client.download(job, "result")) if succeeded else None
+        print_json(job.model_dump(mode="json") | {"report": report, "result": result})
+        return
+    lines = [("job", job.id), ("table", job.name or "-")]
+    if succeeded:
+        lines += _findings(client.result(job))
+    else:
+        lines += [("method", job.method), ("status", state_of(job))]
+    lines += [("error", job.error.detail)] if job.error else []
+    lines += [("warning", warning) for warning in job.warnings]
+    lines += [("wrote", str(path)) for name in _FILES if (path := getattr(arguments, name))]
+    for title, text in (*lines, ("report", report)):
+        print(f"{title:<16}{harmless(text)}")
+
+
+def _findings(result: Result) -> list[tuple[str, str]]:
+    held_out = "not measured; --cv 5 measures it"
+    if found := result.validation:
+        held_out = (
+            f"{found.error:.1%} +/- {found.standard_error:.1%} in {found.folds} folds "
+            f"(guessing: {found.chance_error:.1%})"
+        )
+    ending = f"{result.stop_reason} at iteration {result.iterations}"
+    return [
+        ("method", f"{result.method}, {len(result.classes)} classes, k = {result.n_components}"),
+        ("criterion", f"{criterion(result.J, result.log_J)}, {ending}"),
+        ("held-out error", held_out),
+        ("top features", ", ".join(each.feature for each in result.feature_ranking[:5])),
+    ]

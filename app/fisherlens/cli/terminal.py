@@ -1,0 +1,17 @@
+"""Text on its way to a terminal or a script."""
+
+import json
+import re
+from typing import Any
+
+# Control characters, and those that reverse the direction of what follows them.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def harmless(text: str) -> str:
+    """One line, in which no label or file name can give the terminal an order."""
+    return _CONTROLS.sub(" ", text)
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document))  # in ASCII, with every control character escaped

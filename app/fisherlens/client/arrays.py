@@ -1,0 +1,71 @@
+"""Arrays and data frames as files that the service reads with no loss: npy, npz and Parquet."""
+
+import io
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fisherlens.core import inputs
+
+
+def pack_table(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str, Any]]:
+    """The file, and the fields that go with it. With `y`, every column of X is a feature."""
+    if y is None and inputs.column_names(X):
+        return _parquet(X), fields
+    fields = dict(fields)
+    rows = _numbers(X)
+    arrays = {"X": rows}
+    names = inputs.column_names(X)
+    if names is None and not isinstance(fields.get("features"), str):
+        names = fields.pop("features", None)
+    if names is not None:
+        arrays["features"] = np.array(names, dtype=str)
+    if y is not None:
+        arrays["y"] = _texts(inputs.as_column(y, "y", len(rows)))
+    return _npz(arrays), fields
+
+
+def pack_rows(X: Any) -> bytes:
+    if (names := inputs.column_names(X)) is None:
+        file = io.BytesIO()
+        np.save(file, _numbers(X), allow_pickle=False)
+        return file.getvalue()
+    rows = np.asarray(X)
+    return _npz({"X": rows, "features": np.array(names)}) if _is_numeric(rows) else _parquet(X)
+
+
+def _is_numeric(array: NDArray[Any]) -> bool:
+    return array.dtype.kind in "biuf"
+
+
+def _numbers(X: Any) -> NDArray[Any]:
+    """Narrow types stay narrow, so that fewer bytes travel."""
+    narrow = isinstance(X, np.ndarray) and X.ndim == 2 and _is_numeric(X)
+    return X if narrow else inputs.as_rows(X)
+
+
+def _texts(values: NDArray[Any]) -> NDArray[np.str_]:
+    """Labels as the library writes them, and empty where there is none."""
+    distinct, places = inputs.encode(values)
+    return np.array([*map(inputs.label_text, distinct), ""])[places]
+
+
+def _npz(arrays: dict[str, NDArray[Any]]) -> bytes:
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, **arrays)
+    return file.getvalue()
+
+
+def _parquet(frame: Any) -> bytes:
+    """Column by column, which needs neither pandas nor pyarrow."""
+    import polars as pl
+
+    columns = {name: np.asarray(frame[name]) for name in frame.columns}
+    plain = {
+        name: values if values.dtype.kind in "iuf" else _texts(values.astype(object))
+        for name, values in columns.items()
+    }
+    file = io.BytesIO()
+    pl.DataFrame(plain).write_parquet(file, compression="uncompressed", statistics=False)
+    return file.getvalue()

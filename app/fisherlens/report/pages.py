@@ -1,0 +1,117 @@
+"""From a job to a page. Jinja escapes every name and label."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import orjson
+
+from fisherlens.core.arrays import blocks
+from fisherlens.core.model import Model
+from fisherlens.core.options import OPTIONS
+from fisherlens.jobs.backend import Backend
+from fisherlens.jobs.outputs import Projection, labels_at, read_projection
+from fisherlens.jobs.records import Job, Page
+from fisherlens.jobs.stored import StoredJob
+from fisherlens.report import assets, confusion
+from fisherlens.report.curve import curve_of
+from fisherlens.report.view import MOST_CLASSES, view_of
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_REPORT_SCRIPTS = (assets.PLOTLY, "page.js", "plots.js", "report.js")
+_FEW_ROWS = 10  # for each feature. With fewer, a plot of the training rows flatters the fit
+
+
+@dataclass(frozen=True)
+class Html:
+    text: str
+    policy: str
+
+
+def home_page(jobs: Page[Job], form: dict[str, Any], *, is_first: bool) -> Html:
+    """`form` is the schema of the upload's fields."""
+    scripts = [assets.asset(name) for name in ("page.js", "home.js")]
+    text = _render(
+        "home.html", jobs=jobs, fields=form["properties"], is_first=is_first, scripts=scripts
+    )
+    return Html(text, assets.served_policy(plots=False))
+
+
+def report_page(
+    backend: Backend, record: StoredJob, job: Job, model: Model | None, *, saved: bool
+) -> Html:
+    """A saved page holds its scripts, and asks the service for nothing."""
+    facts = _findings(backend, record, model) if model else {}
+    data = {
+        "job": job.model_dump(mode="json", exclude={"warnings"}),
+        "live": not (saved or job.status.ended),
+        "points": curve_of(backend, record) if job.status.ended or saved else [],
+        "view": facts.get("view"),
+    }
+    scripts = [assets.asset(name) for name in _REPORT_SCRIPTS]
+    policy = assets.saved_policy(scripts) if saved else assets.served_policy(plots=True)
+    context = {"job": job, "label": record.label, "model": model, "saved": saved, "policy": policy}
+    return Html(_render("report.html", data=data, scripts=scripts, **context, **facts), policy)
+
+
+def _findings(backend: Backend, record: StoredJob, model: Model) -> dict[str, Any]:
+    rows = read_projection(backend.store, record)
+    predicted = record.source is not None and None in rows.labels
+    n_rows = round(model.counts.sum()) if record.shards else len(rows.Y)
+    return {
+        "result": model.result,
+        "view": view_of(model, _with_predictions(model, rows) if predicted else rows),
+        "predicted": predicted,
+        "n_rows": n_rows,
+        "flatters": record.source is None and n_rows < _FEW_ROWS * len(model.features),
+    }
+
+
+def _with_predictions(model: Model, rows: Projection) -> Projection:
+    """A new scene has few labels or none, and one grey cloud would tell nothing."""
+    parts = blocks(len(rows.Y), len(model.classes))
+    places = [model.gaussians.scores(rows.Y[part]).argmax(axis=1) for part in parts]
+    guesses = labels_at(model.classes, np.concatenate(places))
+    labels = [label or guess for label, guess in zip(rows.labels, guesses, strict=True)]
+    return Projection(rows.Y, labels, rows.ids)
+
+
+def _render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # not at the service's start
+
+    environment = Environment(
+        loader=PackageLoader("fisherlens.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.policies["json.dumps_function"] = lambda value, **_: orjson.dumps(value).decode()
+    environment.filters |= {"percent": _percent, "number": _number, "grouped": "{:,}".format}
+    environment.globals |= {
+        "asset": assets.asset,
+        "methods": OPTIONS,
+        "most_classes": MOST_CLASSES,
+        "shaded_cells": confusion.shaded_cells,
+        "commonest_mistakes": confusion.commonest_mistakes,
+    }
+    return environment
+
+
+def _percent(share: float | None, digits: int = 1) -> str:
+    return "n/a" if share is None else f"{share:.{digits}%}"
+
+
+def _number(value: Any, digits: int = 4) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+    return str(value)
