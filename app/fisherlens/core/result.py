@@ -1,6 +1,7 @@
 """What a fit reports. It is the OpenAPI schema too, so nothing here imports numpy."""
 
 from enum import StrEnum
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -72,6 +73,14 @@ class Validation(Score):
     better_than_guessing: bool
 
 
+class HeldOut(Record):
+    """A new scene's labelled rows, each scored with its own label hidden from the adaptation."""
+
+    folds: int
+    before: Score = Field(description="By the source.")
+    after: Score = Field(description="By the adapted model.")
+
+
 class Result(Record):
     method: str
     n_components: int
@@ -120,5 +129,25 @@ class Result(Record):
         None,
         description="Min-error: the penalised objective that the solver lowered and streamed. "
         "Its `J` is the Bayes error of `signatures`.",
+    )
+    basis: Literal["all rows", "labelled rows", "source"] | None = Field(
+        None, description="Mlse and mlest: what the classes were estimated from."
+    )
+    estimate: list[str] | None = Field(None, description="Mlse: what was free to change.")
+    form: str | None = Field(None, description="Mlest: the form of A and b.")
+    space: Literal["features", "projection"] | None = Field(
+        None, description="Mlest: where A and b act."
+    )
+    A: list[list[float]] | None = Field(None, description="Mlest: new = A old + b.")
+    b: list[float] | None = None
+    proportions: dict[str, float] | None = Field(
+        None, description="Mlse and mlest: each class's share of the new scene, by label."
+    )
+    changed_predictions: int | None = Field(
+        None, description="Mlse and mlest: how many new rows the source labels otherwise."
+    )
+    changed_share: float | None = Field(None, description="The same, as a share of the rows.")
+    held_out: HeldOut | None = Field(
+        None, description="Mlse and mlest, where rows are labelled: the error before and after."
     )
     warnings: list[str] = []

@@ -4,10 +4,13 @@ from fisherlens.core.methods.base import Adaptation, Supervised
 from fisherlens.core.methods.divergence import DIVERGENCE
 from fisherlens.core.methods.fisher import GRADIENT_LDA, LDA
 from fisherlens.core.methods.min_error import MIN_ERROR
+from fisherlens.core.signatures.method import ADAPTATION
 
 METHODS: dict[str, Supervised | Adaptation] = {
     "gradient-lda": GRADIENT_LDA,
     "lda": LDA,
     "divergence": DIVERGENCE,
     "min-error": MIN_ERROR,
+    "mlse": ADAPTATION,
+    "mlest": ADAPTATION,
 }

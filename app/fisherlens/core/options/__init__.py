@@ -12,6 +12,7 @@ from fisherlens.core.options.base import Options
 from fisherlens.core.options.divergence import DivergenceOptions
 from fisherlens.core.options.fisher import GradientLdaOptions, LdaOptions
 from fisherlens.core.options.min_error import MinErrorOptions
+from fisherlens.core.options.signatures import MlestOptions, MlseOptions
 
 __all__ = ["DEFAULT_METHOD", "OPTIONS", "Options", "parse_options"]
 
@@ -22,6 +23,8 @@ OPTIONS: dict[str, type[Options]] = {
     "lda": LdaOptions,
     "divergence": DivergenceOptions,
     "min-error": MinErrorOptions,
+    "mlse": MlseOptions,
+    "mlest": MlestOptions,
 }
 
 

@@ -1,0 +1,153 @@
+"""Which plan to follow: by held-out error where rows are labelled, and else by caution."""
+
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+import numpy as np
+
+from fisherlens.core.arrays import Floats, Integers, blocks
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.folds import NEVER, assign_folds
+from fisherlens.core.gaussians import Gaussians
+from fisherlens.core.options.signatures import Form, MlestOptions
+from fisherlens.core.progress import Observer
+from fisherlens.core.projection import Projection
+from fisherlens.core.sample import Sample
+from fisherlens.core.scoring import compare
+from fisherlens.core.signatures.gains import Bands
+from fisherlens.core.signatures.mixture import nearest_distances
+from fisherlens.core.signatures.plans import Adapter, Effort, Plan
+from fisherlens.core.signatures.scene import Scene
+from fisherlens.core.training import labelled, prepare
+
+_TRIAL = Effort(rows=2000, max_iter=40, tol=1e-4)
+_FEWEST_HELD_OUT = 4
+_ROWS_FOR_GAINS = 50
+_GROSS_GAIN = 1.5
+_MISFIT, _MANY_CHANGES = 3.0, 0.15
+
+
+@dataclass(frozen=True)
+class Choice:
+    plan: Plan
+    fields: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def choose(adapter: Adapter, scene: Scene, groups: Integers | None, observer: Observer) -> Choice:
+    """`groups` are those of the table's rows."""
+    trial = scene.thinned(_TRIAL.rows or len(scene))
+    plans = _plans(adapter, trial)
+    folds = _folds(adapter, trial, groups)
+    if folds is not None:
+        return _by_held_out_error(adapter, trial, plans, folds, observer)
+    unjudged = "There is no held-out error: too few rows are labelled. Label two or more a class."
+    warnings = [unjudged] if len(scene.known) and adapter.options.cv else []
+    boldest = next(plan for plan in plans if plan.basis == "all rows")
+    if len(plans) == 1 or not misleads(adapter, trial, adapter.carry_out(boldest, trial, _TRIAL)):
+        return Choice(boldest, warnings=warnings)
+    if len(scene.known):
+        return Choice(plans[0], warnings=warnings)
+    reason = (
+        "The source was left as it is. Even adapted, its classes describe the new rows badly, and "
+        "without labels a change is then as likely to harm as to help. Label a few rows of each "
+        "class, or set estimate or form to adapt all the same."
+    )
+    return Choice(Plan("source"), warnings=[reason])
+
+
+def misleads(adapter: Adapter, scene: Scene, projection: Projection) -> bool:
+    """Whether it changes many predictions though the rows still lie far from its classes."""
+    source, moved = adapter.source, scene.through(projection.W, projection.center)
+    changed = classify(source.gaussians, scene.rows) != classify(projection.gaussians, moved.rows)
+    misfit = np.average(nearest_distances(projection.gaussians, moved), weights=scene.weights)
+    # An overconfident source is that far from new rows of its own scene too.
+    allowed = max(_MISFIT, 1 / source.gaussians.calibration)
+    return bool(misfit > allowed and np.average(changed, weights=scene.weights) > _MANY_CHANGES)
+
+
+def classify(gaussians: Gaussians, rows: Floats) -> Integers:
+    parts = blocks(len(rows), len(gaussians.means), at_least=256)
+    return np.concatenate([gaussians.scores(rows[part]).argmax(axis=1) for part in parts])
+
+
+def _plans(adapter: Adapter, scene: Scene) -> list[Plan]:
+    """In order of preference. What the options settle is not chosen again."""
+    options = adapter.options
+    form = None
+    if isinstance(options, MlestOptions):
+        form = _natural_form(adapter, scene) if options.form == "auto" else options.form
+    plans = [Plan("all rows", form)]
+    if not adapter.cautious:
+        return plans
+    if len(scene.known) and adapter.moves_classes:
+        others = ["full", "shift"] if form and adapter.automatic else []
+        forms = [form, *(other for other in get_args(Form) if other in others and other != form)]
+        plans = [
+            Plan("labelled rows", form),
+            *plans,
+            *(Plan("labelled rows", f) for f in forms[1:]),
+        ]
+    return [*plans, Plan("source")] if adapter.automatic else plans
+
+
+def _natural_form(adapter: Adapter, scene: Scene) -> Form:
+    """Gains need each class's covariance in the features, and a poor one misleads them."""
+    source = adapter.source
+    if source.original is None or len(scene) < _ROWS_FOR_GAINS:
+        return "shift"
+    ratios = Bands.of(scene, source).ratios
+    if not len(ratios):
+        return "shift"
+    well_known = source.counts.mean() >= 2 * len(ratios)
+    gross = np.median(np.abs(np.log(ratios))) > np.log(_GROSS_GAIN)
+    return "diagonal" if well_known or gross else "shift"
+
+
+def _folds(adapter: Adapter, scene: Scene, groups: Integers | None) -> Integers | None:
+    """For each row of the scene; None if too few can be held out to tell anything."""
+    options, k = adapter.options, scene.rows.shape[1]
+    if not options.cv or len(scene.known) < _FEWEST_HELD_OUT:
+        return None
+    groups = None if groups is None else groups[scene.index]
+    sample = Sample(scene.rows, scene.labels, adapter.source.classes, ("",) * k, groups=groups)
+    try:
+        folds = assign_folds(prepare(labelled(sample), per_class=False), options.cv, options.seed)
+    except InvalidInput:  # the labelled rows are all alike
+        return None
+    held = np.count_nonzero(folds != NEVER)
+    return folds if held >= max(_FEWEST_HELD_OUT, len(scene.known) / 2) else None
+
+
+def _by_held_out_error(
+    adapter: Adapter, scene: Scene, plans: list[Plan], folds: Integers, observer: Observer
+) -> Choice:
+    """A held-out row stays in the scene, without its label."""
+    held = np.flatnonzero(folds != NEVER)
+    numbers = np.unique(folds[held]).tolist()
+    predicted = np.empty((len(plans), len(held)), np.intp)
+    for count, number in enumerate(numbers, 1):
+        observer.phase(f"validating fold {count} of {len(numbers)}")
+        inside = folds[held] == number
+        rest, rows = scene.hiding(held[inside]), scene.take(held[inside])
+        for place, plan in enumerate(plans):
+            rule = adapter.carry_out(plan, rest, _TRIAL)
+            predicted[place, inside] = classify(
+                rule.gaussians, rows.through(rule.W, rule.center).rows
+            )
+    truth, weights = scene.labels[held], scene.weights[held]
+    losses = (predicted != truth) * weights
+    # The winner's own score is flattered by its winning, so the other folds choose for each fold.
+    chosen = np.empty(len(held), np.intp)
+    for number in numbers:
+        inside = folds[held] == number
+        chosen[inside] = predicted[losses[:, ~inside].sum(axis=1).argmin(), inside]
+    before = classify(adapter.source.gaussians, scene.rows[held])
+    scores = {
+        name: compare(truth, labels, adapter.source.classes, weights)
+        for name, labels in (("before", before), ("after", chosen))
+    }
+    plan = plans[losses.sum(axis=1).argmin()]
+    kept = "The source was left as it is: no adaptation did as well on the held-out labelled rows."
+    fields = {"held_out": scores | {"folds": len(numbers)}}
+    return Choice(plan, fields, [kept] if plan.basis == "source" else [])

@@ -1,0 +1,103 @@
+"""What `mlse` and the forms of `mlest` have in common: a family of mixtures around the source."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fisherlens.core.arrays import Floats
+from fisherlens.core.gaussians import Gaussians
+from fisherlens.core.model import Model
+from fisherlens.core.options.signatures import Form
+from fisherlens.core.projection import Projection
+from fisherlens.core.signatures.mixture import Moments
+from fisherlens.core.signatures.pull import Pull
+from fisherlens.core.signatures.scene import Scene
+
+
+class Estimate(NamedTuple):
+    """One member of a family."""
+
+    mixture: Gaussians
+    A: Floats  # the change that the classes share: x = A y + b
+    b: Floats
+
+    def with_priors(self, priors: Floats) -> "Estimate":
+        mixture = Gaussians(priors, self.mixture.means, self.mixture.covariances)
+        return Estimate(mixture, self.A, self.b)
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """The priors are no concern of a family's: they are estimated alike in all."""
+
+    base: Gaussians  # the source's classes, in the space of the scene's rows
+    pull: Pull
+
+    @property
+    def needs_scatter(self) -> bool:
+        return True
+
+    @cached_property
+    def unchanged(self) -> Estimate:
+        k = self.base.means.shape[1]
+        return Estimate(self.base, np.eye(k), np.zeros(k))
+
+    def member(self, A: Floats, b: Floats) -> Estimate:
+        covariances = A @ self.base.covariances @ A.T
+        return Estimate(Gaussians(self.base.priors, self.base.means @ A.T + b, covariances), A, b)
+
+    @abstractmethod
+    def matched(self, scene: Scene, priors: Floats) -> Estimate:
+        """The member that has the scene's overall moments, if these are its class proportions."""
+
+    @abstractmethod
+    def improve(self, estimate: Estimate, moments: Moments) -> Estimate:
+        """The maximisation step: a member that is no worse for these moments, less its penalty."""
+
+    @abstractmethod
+    def penalty(self, estimate: Estimate) -> float:
+        """What the pull takes off the summed log-likelihood."""
+
+    @abstractmethod
+    def carry(self, source: Model, estimate: Estimate) -> Projection:
+        """The rule for the new scene's raw rows, with the fields that it adds to the Result."""
+
+
+def tempered(mixture: Gaussians, like: Gaussians) -> Gaussians:
+    """`mixture`, with probabilities that are calibrated as the other's are."""
+    return replace(mixture, calibration=like.calibration, prior_power=like.prior_power)
+
+
+def precisions(gaussians: Gaussians) -> Floats:
+    return gaussians.whiteners @ gaussians.whiteners.mT
+
+
+def blend(weights: Floats, matrices: Floats) -> Floats:
+    """The weighted sum over classes of matrices that they may share."""
+    if len(matrices) == 1:
+        return np.asarray(weights.sum() * matrices[0])
+    return (weights @ matrices.reshape(len(weights), -1)).reshape(matrices.shape[1:])
+
+
+def times(matrices: Floats, vectors: Floats) -> Floats:
+    """Each class's symmetric matrix, which they may share, times its vector."""
+    return vectors @ matrices[0] if len(matrices) == 1 else (matrices @ vectors[:, :, None])[..., 0]
+
+
+def overall(gaussians: Gaussians, priors: Floats) -> tuple[Floats, Floats]:
+    """The mean and covariance of the classes mixed in these proportions."""
+    mean = priors @ gaussians.means
+    gaps = gaussians.means - mean
+    return mean, blend(priors, gaussians.covariances) + (gaps.T * priors) @ gaps
+
+
+def pooled(gaussians: Gaussians) -> Gaussians:
+    """With the classes' average covariance, shared."""
+    return Gaussians(gaussians.priors, gaussians.means, gaussians.covariances.mean(axis=0)[None])
+
+
+def affine_fields(form: Form, space: str, A: Floats, b: Floats) -> dict[str, Any]:
+    return {"form": form, "space": space, "A": A.tolist(), "b": b.tolist()}

@@ -1,0 +1,153 @@
+"""The ways to adapt that a job may choose between, and the carrying out of one."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from fisherlens.core.gaussians import Gaussians
+from fisherlens.core.model import Model
+from fisherlens.core.options.signatures import Form, MlestOptions, MlseOptions, Part
+from fisherlens.core.progress import SILENT, Observer
+from fisherlens.core.projection import Projection, outcome
+from fisherlens.core.result import StopReason
+from fisherlens.core.signatures import origin
+from fisherlens.core.signatures.affine import Affine
+from fisherlens.core.signatures.climbing import Climb
+from fisherlens.core.signatures.estimation import Estimation
+from fisherlens.core.signatures.family import Estimate, Family
+from fisherlens.core.signatures.gains import Bands, Gains
+from fisherlens.core.signatures.mixture import without_strays
+from fisherlens.core.signatures.pull import Pull
+from fisherlens.core.signatures.scene import Scene
+from fisherlens.core.signatures.shift import Shift
+
+Basis: TypeAlias = Literal["all rows", "labelled rows", "source"]
+
+_FIRMNESS_BY_DEFAULT, _FIRMNESS_WHEN_ASKED = 1.0, 0.05
+_WORK = 4e8  # products in one pass over the rows, when max_rows is not given
+_FEWEST_ROWS, _MOST_ROWS = 3000, 100_000
+_MOST_GUESSES = 24
+
+
+class Plan(NamedTuple):
+    basis: Basis  # what the classes are estimated from; the priors come from all rows
+    form: Form | None = None  # None for mlse
+
+
+class Effort(NamedTuple):
+    rows: int | None
+    max_iter: int
+    tol: float
+
+
+@dataclass(frozen=True)
+class Adapter:
+    source: Model
+    options: MlseOptions | MlestOptions
+    classes: Gaussians  # the source's, as `origin` prepares them
+
+    @property
+    def cautious(self) -> bool:
+        return self.options.shrinkage == "auto"
+
+    @property
+    def automatic(self) -> bool:
+        """Whether it is left to the job what to free."""
+        options = self.options
+        return (options.form if isinstance(options, MlestOptions) else options.estimate) == "auto"
+
+    @property
+    def moves_classes(self) -> bool:
+        return self._free(labelled=False) != {"priors"}
+
+    def carry_out(
+        self, plan: Plan, scene: Scene, effort: Effort, observer: Observer = SILENT
+    ) -> Projection:
+        scene = scene.thinned(effort.rows or self.affordable_rows(plan))
+        if plan.basis == "source":
+            return self._keep(scene, observer)
+        family, scene = self._family(plan.form, scene)
+        if self.cautious and plan.form == "diagonal":  # the projection hides some strays
+            scene = without_strays(family.base, scene)
+        free = self._free(labelled=False)
+        climb = Climb(family, scene, "priors" in free, self.moves_classes)
+        start = family.unchanged
+        if climb.frees_classes and self.cautious and len(scene.known):
+            climb, start = self._anchor(climb)
+        if plan.basis == "labelled rows":
+            climb = replace(climb, frees_classes=False)
+        elif "means" in free and (plan.form or self.cautious):
+            start = climb.best_start([start, *self._guesses(climb)])
+        estimate, solution = climb.run(start, effort.max_iter, effort.tol, observer)
+        projection = climb.family.carry(self.source, estimate)
+        pull = family.pull.gains if plan.form else family.pull.means * len(self.source.classes)
+        fields = outcome(solution) | {"shrinkage": pull / (pull + scene.total)}
+        return replace(projection, fields=projection.fields | fields | {"basis": plan.basis})
+
+    def affordable_rows(self, plan: Plan) -> int:
+        (c, k), d = self.classes.means.shape, len(self.source.features)
+        cost = c * d * d if plan.form == "diagonal" else c * k + self.classes.covariances.size
+        return int(min(max(_WORK / cost, _FEWEST_ROWS, 30 * c), _MOST_ROWS))
+
+    def _free(self, *, labelled: bool) -> frozenset[Part]:
+        options = self.options
+        if isinstance(options, MlseOptions) and options.estimate != "auto":
+            return frozenset(options.estimate)
+        if labelled and not self.classes.shared:
+            return frozenset({"priors", "means", "covariances"})
+        return frozenset({"priors", "means"})
+
+    def _family(self, form: Form | None, scene: Scene) -> tuple[Family, Scene]:
+        """And the scene in its space."""
+        source, shrinkage, c = self.source, self.options.shrinkage, len(self.source.classes)
+        if shrinkage == "auto":
+            firmness = _FIRMNESS_BY_DEFAULT if self.automatic else _FIRMNESS_WHEN_ASKED
+            pull = Pull.unlabelled(firmness, scene.total, c)
+        else:
+            pull = Pull.given(shrinkage, scene.total, c)
+        if form is None:
+            return Estimation(self.classes, pull, self._free(labelled=False)), scene
+        if form == "shift":
+            return Shift(self.classes, pull), scene
+        if form == "full":
+            # Against classes that lie too far apart for it, A would stretch one over the scene.
+            spread = self.classes.covariances / (self.classes.calibration if self.cautious else 1)
+            return Affine(replace(self.classes, covariances=spread), pull, self.classes), scene
+        assert source.original is not None
+        bands = Bands.of(scene, source)
+        scene = bands.view(scene, source)
+        classes = origin.feature_classes(
+            bands.classes(source.original, source), source, self.options
+        )
+        return Gains(classes, pull, bands, self.classes), scene
+
+    def _anchor(self, climb: Climb) -> tuple[Climb, Estimate]:
+        """Fits the labelled rows alone, for the rest of the scene to go on from."""
+        family, known = climb.family, climb.scene.take(climb.scene.known)
+        first = replace(family, pull=Pull.labelled(family.base, known))
+        if isinstance(first, Estimation):
+            first = replace(first, free=self._free(labelled=True))
+        anchor = Climb(first, known, frees_priors=False).run(first.unchanged, 20, 1e-8).estimate
+        if not isinstance(first, Estimation):
+            return climb, anchor
+        family = replace(family, base=first.carry(self.source, anchor).gaussians)
+        return replace(climb, family=family), family.unchanged
+
+    def _guesses(self, climb: Climb) -> list[Estimate]:
+        """Starts that match the scene's moments, for several ideas of which classes it holds."""
+        family, priors = climb.family, climb.family.base.priors
+        c, k = family.base.means.shape
+        count = int(min(_WORK / 200 / (c * k + family.base.covariances.size), _MOST_GUESSES))
+        drawn = np.random.default_rng(self.options.seed).dirichlet(np.full(c, 0.3), count)
+        ideas = [priors, *(0.98 * drawn + 0.02 / c)] if climb.frees_priors else [priors]
+        return [family.matched(climb.scene, idea).with_priors(idea) for idea in ideas]
+
+    def _keep(self, scene: Scene, observer: Observer) -> Projection:
+        source = self.source
+        climb = Climb(Shift(source.gaussians, Pull.given(0, 0, 1)), scene, False, False)
+        solution = climb.run(climb.family.unchanged, 0, 0, observer).solution
+        kept = climb.family.carry(source, climb.family.unchanged)
+        fields = kept.fields if isinstance(self.options, MlestOptions) else {"estimate": []}
+        fields |= outcome(solution._replace(stop_reason=StopReason.SOLVED))
+        return replace(kept, fields=fields | {"basis": "source", "shrinkage": 1.0})
