@@ -1,19 +1,91 @@
-"""Rows to transform or predict, from JSON."""
+"""Rows to transform or predict, from JSON. These run on every request, so they are kept lean."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import orjson
+import simdjson
 
+from fisherlens.core.arrays import Floats
+from fisherlens.core.errors import InvalidInput
+from fisherlens.tables.formats.arrays import matrix_from_lists
+from fisherlens.tables.matching import match_names
+from fisherlens.tables.names import is_id_name
 from fisherlens.tables.table import Rows
+from fisherlens.tables.wording import listed, quoted
 
-
-def rows_from_json(X: Any, features: Sequence[str]) -> Rows:
-    if X and isinstance(X[0], dict):
-        X = [[row[name] for name in features] for row in X]
-    return Rows(np.array(X, dtype=float))
+_SMALL = 2**11  # bytes below which orjson is the faster
+_LARGEST_KEPT = 2**25  # a parser is twice as fast when reused, but holds on to its buffers
+_kept = threading.local()
 
 
 def rows_from_body(body: bytes, features: Sequence[str]) -> Rows:
-    return rows_from_json(orjson.loads(body)["X"], features)
+    """Read the JSON document `{"X": rows}`."""
+    if len(body) > _SMALL and (X := _plain_matrix(body, len(features))) is not None:
+        return Rows(X)
+    try:
+        document = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        raise InvalidInput("invalid_json", f"The body is not valid JSON: {error}.") from None
+    if not isinstance(document, dict) or "X" not in document:
+        raise InvalidInput("invalid_rows", 'The body must be an object such as {"X": [[1, 2]]}.')
+    return rows_from_json(document["X"], features)
+
+
+def rows_from_json(X: Any, features: Sequence[str]) -> Rows:
+    """Read rows given as lists, or as objects by name. None is a gap."""
+    if not isinstance(X, list):
+        detail = "X must be a list of rows, each a list of numbers or an object of them by name."
+        raise InvalidInput("invalid_rows", detail)
+    if X and isinstance(X[0], dict):
+        return _from_objects(X, features)
+    return Rows(matrix_from_lists(X, len(features)))
+
+
+def _plain_matrix(body: bytes, width: int) -> Floats | None:
+    """Lists of numbers go straight to an array, with no Python float made for any of them."""
+    if len(body) > _LARGEST_KEPT:
+        parser = simdjson.Parser()
+    elif (parser := getattr(_kept, "parser", None)) is None:
+        parser = _kept.parser = simdjson.Parser()
+    try:
+        rows: Any = parser.parse(body)["X"]
+        flat = np.frombuffer(rows.as_buffer(of_type="d"))
+        if all(len(row) == width for row in rows):
+            return flat.reshape(len(rows), width)
+    except (ValueError, TypeError, LookupError, AttributeError, RuntimeError):
+        pass  # gaps, objects or a fault, all of which the general path deals with
+    return None
+
+
+def _from_objects(objects: list[Any], features: Sequence[str]) -> Rows:
+    keys, rows = features, []
+    for number, row in enumerate(objects, 1):
+        if not isinstance(row, dict):
+            detail = f"Row {number} of X is {quoted(row)}. Give every row as an object, or none."
+            raise InvalidInput("invalid_rows", detail)
+        try:
+            rows.append([row[key] for key in keys])
+        except KeyError:
+            keys = _keys(list(row), features, number)
+            rows.append([row[key] for key in keys])
+    X = matrix_from_lists(rows, len(features))
+    spare = objects[0].keys() - keys if len(objects[0]) > len(keys) else ()
+    name = (
+        next((key for key in objects[0] if key in spare and is_id_name(key)), None)
+        if spare
+        else None
+    )
+    if name is None:
+        return Rows(X)
+    return Rows(X, ["" if row.get(name) is None else str(row[name]) for row in objects])
+
+
+def _keys(names: list[str], features: Sequence[str], number: int) -> list[str]:
+    found = match_names(names, features)
+    if absent := [feature for feature, j in zip(features, found, strict=True) if j is None]:
+        detail = f"Row {number} of X lacks {listed(absent)}. Give a number, or null for a gap."
+        raise InvalidInput("missing_features", detail)
+    return [names[j] for j in found if j is not None]

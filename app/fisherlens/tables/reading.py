@@ -1,14 +1,21 @@
-"""A file to a table."""
+"""Reading a file or arrays, to fit or to transform."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
-import numpy as np
-import polars as pl
-
-from fisherlens.core.sample import UNLABELLED, Sample
+from fisherlens.core.errors import FisherlensError, InvalidInput, TooLarge
+from fisherlens.tables.assembling import assemble_rows, assemble_table
+from fisherlens.tables.formats import read_grids, starts_with
+from fisherlens.tables.formats.arrays import NPY_MAGIC, array_grids, matrix_from_lists, view_npy
+from fisherlens.tables.gaps import blank_codes
+from fisherlens.tables.grid import Grid
 from fisherlens.tables.options import Limits, ReadOptions
+from fisherlens.tables.shaping import data_rows
 from fisherlens.tables.table import Rows, Schema, Table
+from fisherlens.tables.transposing import transposed
+
+_NO_OPTIONS = ReadOptions()
 
 
 def read_table(
@@ -19,11 +26,15 @@ def read_table(
     labels: BinaryIO | None = None,
     like: Schema | None = None,
 ) -> Table:
-    frame = pl.read_csv(file.read(), infer_schema_length=None)
-    label = options.label or frame.columns[-1]
-    features = list(like.features) if like else [name for name in frame.columns if name != label]
-    y = frame[label].to_list() if label in frame.columns else None
-    return table_from_arrays(frame[features].to_numpy(), y, features, limits)
+    """Read a seekable file of any format.
+
+    With `like`, the features are those of a fitted job, and no label is guessed.
+    """
+    with _within_memory():
+        grid, apart = read_grids(file, options, limits)
+        if labels is not None:
+            apart = _read_labels(labels, limits)
+        return _table(grid, apart, options, limits, like)
 
 
 def table_from_arrays(
@@ -35,21 +46,70 @@ def table_from_arrays(
     options: ReadOptions | None = None,
     like: Schema | None = None,
 ) -> Table:
-    X = np.ascontiguousarray(X, dtype=float)
-    names = tuple(features or (str(j + 1) for j in range(X.shape[1])))
-    if y is None:
-        sample = Sample(X, np.full(len(X), UNLABELLED), (), names)
-    else:
-        classes, codes = np.unique(np.array(y, dtype=str), return_inverse=True)
-        sample = Sample(X, codes, tuple(classes.tolist()), names)
-    return Table(sample, None, None if y is None else "label", False, [], 0, [])
+    """Read lists as JSON gives them, in which None is a gap. Every column of X is a feature."""
+    if not (isinstance(X, list) and X and isinstance(X[0], list) and X[0]):
+        raise InvalidInput("invalid_rows", "X must be a list of rows, each a list of numbers.")
+    limits.check_columns(len(X[0]))
+    limits.check_bytes(8 * len(X) * len(X[0]))
+    options = options or _NO_OPTIONS
+    grid, apart = array_grids(matrix_from_lists(X, len(X[0])), y, features, options, limits)
+    return _table(grid, apart, options, limits, like)
 
 
 def read_rows(
     file: BinaryIO, features: Sequence[str], options: ReadOptions, limits: Limits
 ) -> Rows:
-    data = file.read(6)
-    file.seek(0)
-    if data == b"\x93NUMPY":
-        return Rows(np.load(file).astype(float))
-    return Rows(read_table(file, options, limits, like=Schema(features)).sample.X)
+    """Read the features of a fitted job, with a row for each row of the file."""
+    with _within_memory():
+        if starts_with(file, NPY_MAGIC) and options == _NO_OPTIONS:
+            X = view_npy(file, limits)
+            if X.shape[1] == len(features):
+                return Rows(X)
+        grid, _ = read_grids(file, options, limits)
+        grid = _prepared(grid, options, limits, keep_empty=True)
+        return assemble_rows(grid, options, Schema(features))
+
+
+def _table(
+    grid: Grid, apart: Grid | None, options: ReadOptions, limits: Limits, like: Schema | None
+) -> Table:
+    grid = _prepared(grid, options, limits)
+    if apart is not None and apart.is_array:
+        apart = blank_codes(apart, options)
+        if apart.height != grid.height:
+            detail = (
+                f"There are {apart.height:,} labels for {grid.height:,} samples. Give one each."
+            )
+            raise InvalidInput("unmatched_labels", detail)
+    return assemble_table(grid, apart, options, limits, like)
+
+
+def _prepared(
+    grid: Grid, options: ReadOptions, limits: Limits, *, keep_empty: bool = False
+) -> Grid:
+    """A grid with a row for each sample, and no other."""
+    if not grid.is_array:
+        grid = data_rows(grid, keep_empty=keep_empty and not options.transpose)
+    if not grid.values.size:
+        detail = "The table has no rows of data. Check the file, or set `header=false`."
+        raise InvalidInput("empty_table", detail)
+    if options.transpose:
+        limits.check_columns(grid.height)
+        grid = transposed(grid, options)
+    return blank_codes(grid, options)
+
+
+def _read_labels(file: BinaryIO, limits: Limits) -> Grid:
+    try:
+        return _prepared(read_grids(file, _NO_OPTIONS, limits)[0], _NO_OPTIONS, limits)
+    except FisherlensError as error:
+        raise type(error)(error.code, f"In the `labels` file: {error.detail}") from error
+
+
+@contextmanager
+def _within_memory() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        detail = "The table does not fit in memory. Upload it in parts, and fit them as shards."
+        raise TooLarge("table_too_large", detail) from error

@@ -1,0 +1,234 @@
+"""A grid to a table: each column gets its role, and the features become X."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from fisherlens.core.arrays import Floats, Integers
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.sample import UNLABELLED, Sample
+from fisherlens.tables.columns import EMPTY, check_numbers, id_column, non_features
+from fisherlens.tables.gaps import resolve_gaps
+from fisherlens.tables.grid import Grid, Levels
+from fisherlens.tables.joining import join_labels
+from fisherlens.tables.labels import (
+    Labels,
+    check_classes,
+    check_last_label,
+    guess_labels,
+    labels_in,
+    lookalikes,
+    no_labels,
+)
+from fisherlens.tables.matching import match_features
+from fisherlens.tables.names import is_label_name
+from fisherlens.tables.options import Limits, ReadOptions
+from fisherlens.tables.table import IgnoredColumn, Rows, Schema, Table
+from fisherlens.tables.wording import counted, listed, quoted
+
+_ASKED = "named in `ignore`"
+
+
+class _Fields:
+    """The columns that the form's fields name."""
+
+    def __init__(self, grid: Grid, options: ReadOptions, *, label_is_elsewhere: bool) -> None:
+        def one(field: str, value: str | None) -> int | None:
+            return grid.lookup.one(field, value) if value else None
+
+        self.unlabelled = (options.label or "").strip().lower() == "none"
+        self.label = None if self.unlabelled or label_is_elsewhere else one("label", options.label)
+        self.weight, self.group = one("weight", options.weight), one("group", options.group)
+        self.ignore = set(grid.lookup.several("ignore", options.ignore))
+        self.features = grid.lookup.several("features", options.features)
+        if self.label in self.features:
+            detail = f"{quoted(options.label)} is the label, so it cannot be in `features` too."
+            raise InvalidInput("invalid_option", detail)
+
+    def taken(self, label: int | None) -> set[int]:
+        """The columns that have another use than as features."""
+        return {j for j in (label, self.weight, self.group) if j is not None} | self.ignore
+
+
+def assemble_table(
+    grid: Grid, apart: Grid | None, options: ReadOptions, limits: Limits, like: Schema | None
+) -> Table:
+    """`apart` holds the labels, if they came apart from the features."""
+    fields = _Fields(grid, options, label_is_elsewhere=apart is not None)
+    labels = _labels(grid, apart, fields, options, like)
+    if like is None:
+        check_classes(grid, labels)
+    check_last_label(grid, labels)
+    reasons = non_features(grid, {labels.column} - {None})
+    ids = _ids(grid, reasons)
+    columns, reasons = _features(grid, fields, labels.column, reasons, like)
+    weights, groups = _weights(grid, fields.weight), _groups(grid, fields.group)
+    kept = resolve_gaps(grid, columns, labels.levels, options.missing, fixed_features=bool(like))
+    y, classes = _among(labels.levels, kept.rows)
+    limits.check_classes(len(classes))
+    warnings = [*grid.warnings, *labels.warnings, *_left_out(grid, reasons), *kept.warnings]
+    warnings += _unlabelled(grid, y, kept.rows) + lookalikes(classes)
+    reasons |= dict.fromkeys(np.setdiff1d(columns, kept.columns, True).tolist(), "missing values")
+    features = tuple(like.features if like else (grid.names[j] for j in kept.columns.tolist()))
+    sample = Sample(
+        grid.extract(kept.rows, kept.columns),
+        y,
+        tuple(classes),
+        features,
+        None if weights is None else weights[kept.rows],
+        None if groups is None else groups[kept.rows],
+    )
+    dropped = grid.height - len(kept.rows)
+    return Table(
+        sample,
+        [ids[i] for i in kept.rows.tolist()] if ids and dropped else ids,
+        labels.name,
+        labels.guessed,
+        [IgnoredColumn(grid.names[j], reason) for j, reason in sorted(reasons.items())],
+        dropped,
+        warnings,
+    )
+
+
+def assemble_rows(grid: Grid, options: ReadOptions, like: Schema) -> Rows:
+    fields = _Fields(grid, options, label_is_elsewhere=False)
+    reasons = non_features(grid, {fields.label} - {None})
+    columns, _ = _features(grid, fields, fields.label, reasons, like)
+    used = set(columns.tolist())
+    ids = _ids(grid, {j: reason for j, reason in reasons.items() if j not in used})
+    return Rows(grid.extract(np.arange(grid.height), columns), ids)
+
+
+def _labels(
+    grid: Grid, apart: Grid | None, fields: _Fields, options: ReadOptions, like: Schema | None
+) -> Labels:
+    if fields.unlabelled:
+        return no_labels(grid)
+    if apart is not None and apart.is_array and apart.header:
+        return Labels(apart.levels(0), apart.names[0])
+    if apart is not None:
+        return join_labels(grid, _ids(grid, non_features(grid, ())), apart, options.label)
+    if fields.label is not None:
+        return labels_in(grid, fields.label)
+    if grid.is_array:
+        return no_labels(grid)
+    if like is None:
+        return guess_labels(grid, fields.taken(None).union(fields.features))
+    column = grid.lookup.find(like.label) if like.label else None
+    # With no names, a table of just the features has one of them where the label used to be.
+    if column is None or (not grid.header and grid.width <= len(like.features)):
+        return no_labels(grid)
+    return labels_in(grid, column)
+
+
+def _features(
+    grid: Grid, fields: _Fields, label: int | None, reasons: dict[int, str], like: Schema | None
+) -> tuple[Integers, dict[int, str]]:
+    """The columns of X, and why each of those with no other use is left out."""
+    taken = fields.taken(label)
+    otherwise = "not a feature of the job" if like else "not in `features`"
+    if fields.features:
+        columns = _listed_features(grid, fields.features, like)
+    elif like:
+        columns = match_features(grid, like.features, taken, reasons)
+    else:
+        reasons = reasons | dict.fromkeys(_copies(grid, label), "the label in another form")
+        columns = [j for j in range(grid.width) if j not in reasons and j not in taken]
+    if not columns:
+        raise _no_features(grid, reasons)
+    check_numbers(grid, np.array(columns))
+    unused = set(range(grid.width)).difference(columns, (label, fields.weight, fields.group))
+    explained = reasons | dict.fromkeys(fields.ignore, _ASKED)
+    return np.array(columns), {j: explained.get(j, otherwise) for j in sorted(unused)}
+
+
+def _listed_features(grid: Grid, columns: list[int], like: Schema | None) -> list[int]:
+    """For a fitted job: by name if these are its features, and otherwise in the order given."""
+    if like is None:
+        return columns
+    if len(columns) != len(like.features):
+        detail = f"`features` lists {len(columns):,}, but the job has {len(like.features):,}."
+        raise InvalidInput("missing_features", detail)
+    named = [j for name in like.features if (j := grid.lookup.find(name)) is not None]
+    return named if grid.header and sorted(named) == sorted(columns) else columns
+
+
+def _copies(grid: Grid, label: int | None) -> list[int]:
+    """Columns such as `target` beside `species`, which would give the answer away."""
+    if label is None:
+        return []
+    named = [
+        j
+        for j, name in enumerate(grid.names)
+        if j != label and len(name) > 1 and is_label_name(name)
+    ]
+    return [j for j in named if _same_partition(grid.levels(j), grid.levels(label))]
+
+
+def _same_partition(first: Levels, second: Levels) -> bool:
+    pairs = first.codes * (len(second.names) + 1) + second.codes
+    return len(np.unique(pairs)) == len(np.unique(first.codes)) == len(np.unique(second.codes))
+
+
+def _no_features(grid: Grid, reasons: dict[int, str]) -> InvalidInput:
+    found = "; ".join(f"{quoted(grid.names[j])} is {reasons[j]}" for j in list(reasons)[:5])
+    return InvalidInput(
+        "no_features",
+        f"No {grid.column_noun} of numbers is left to be a feature{found and f' ({found})'}. "
+        "Check that the file is a table of measurements, or set `delimiter` or `features`.",
+    )
+
+
+def _ids(grid: Grid, reasons: dict[int, str]) -> list[str] | None:
+    column = id_column(grid, reasons)
+    return None if column is None else grid.texts(column)
+
+
+def _weights(grid: Grid, column: int | None) -> Floats | None:
+    if column is None:
+        return None
+    check_numbers(grid, np.array([column]))
+    weights = grid.values[:, column].copy()
+    if len(bad := np.flatnonzero(~(weights >= 0))):
+        detail = (
+            f"The weight in {grid.place(bad[0], column)} is missing or negative. Give 0 or more."
+        )
+        raise InvalidInput("invalid_weight", detail)
+    return weights
+
+
+def _groups(grid: Grid, column: int | None) -> Integers | None:
+    """A row with no group is in one of its own."""
+    if column is None:
+        return None
+    codes, names = grid.levels(column)
+    alone = codes == UNLABELLED
+    codes[alone] = len(names) + np.arange(alone.sum())
+    return codes
+
+
+def _among(levels: Levels, rows: Integers) -> Levels:
+    """The labels of some rows, without the classes that none of them has."""
+    codes = levels.codes[rows]
+    present = np.flatnonzero(np.bincount(codes[codes != UNLABELLED]))
+    renumbered = np.full(len(levels.names) + 1, UNLABELLED)
+    renumbered[present] = np.arange(len(present))
+    return Levels(renumbered[codes], [levels.names[code] for code in present.tolist()])
+
+
+def _left_out(grid: Grid, reasons: dict[int, str]) -> list[str]:
+    """A job carries warnings, and its reader should hear of columns that nobody asked to drop."""
+    quiet: Collection[str] = (EMPTY, _ASKED, "not a feature of the job", "not in `features`")
+    found = [f"{quoted(grid.names[j])} ({why})" for j, why in reasons.items() if why not in quiet]
+    more = f" and {len(found) - 10:,} more" if len(found) > 10 else ""
+    return [f"Not used as features: {', '.join(found[:10])}{more}."] if found else []
+
+
+def _unlabelled(grid: Grid, y: Integers, rows: Integers) -> list[str]:
+    lines = grid.lines[rows[y == UNLABELLED]]
+    if len(lines) in (0, len(y)):
+        return []
+    return [
+        f"No label is given for {counted(len(lines), grid.row_noun)}, which a supervised fit leaves "
+        f"out: {grid.row_noun} {listed(map(int, lines))}."
+    ]

@@ -1,0 +1,87 @@
+"""Filling a grid block by block."""
+
+import numpy as np
+import polars as pl
+
+from fisherlens.core.arrays import Floats, Integers
+from fisherlens.tables.cells import CellReader
+from fisherlens.tables.grid import Grid, Words
+from fisherlens.tables.names import is_id_name
+from fisherlens.tables.options import Limits, ReadOptions
+
+_NAMES_TO_SEARCH = 50  # ids stand near the start or the end
+
+
+def id_columns(header: list[str] | None) -> set[int]:
+    """The columns whose text is worth keeping as written."""
+    positions = range(len(header or ()))
+    near = {*positions[:_NAMES_TO_SEARCH], *positions[-_NAMES_TO_SEARCH:]}
+    return {j for j in near if header and (is_id_name(header[j]) or (j == 0 and not header[j]))}
+
+
+class GridBuilder:
+    def __init__(
+        self,
+        header: list[str] | None,
+        width: int,
+        expected_rows: int,
+        options: ReadOptions,
+        limits: Limits,
+    ) -> None:
+        limits.check_columns(width)
+        self._header = header
+        self._reader = CellReader(options)
+        # Memory that is never written costs nothing, so a generous estimate is better than growth.
+        self._values = np.empty((expected_rows, width))
+        self._height = 0
+        self._lines = [np.empty(0, np.intp)]
+        self._cells = [np.empty(0, np.intp)]
+        self._codes = [np.empty(0, np.intp)]
+        self._vocabulary: list[str] = []
+        self._harmless: list[bool] = []
+        self._verbatim: dict[int, list[pl.Series]] = {j: [] for j in id_columns(header)}
+
+    def add_rows(self, cells: pl.Series, lines: Integers) -> None:
+        """Add whole rows of text, given one after another."""
+        self._read(cells, self._extend(lines), np.arange(self._values.shape[1]))
+
+    def add_columns(self, texts: dict[int, pl.Series], lines: Integers) -> Floats:
+        """Add rows by columns of text, in ascending order. The caller fills any others at once."""
+        block = self._extend(lines)
+        if texts and len(lines):
+            by_row = np.arange(len(texts) * len(lines)).reshape(len(texts), -1).T.ravel()
+            self._read(pl.concat(texts.values()).gather(by_row), block, np.array(list(texts)))
+        return block
+
+    def build(self) -> Grid:
+        width = self._values.shape[1]
+        self._values.resize((self._height, width), refcheck=False)
+        rows, columns = np.divmod(np.concatenate(self._cells), width)
+        codes, harmless = np.concatenate(self._codes), np.array(self._harmless, bool)
+        return Grid(
+            self._header,
+            self._values,
+            np.concatenate(self._lines),
+            Words(rows, columns, codes, self._vocabulary, harmless),
+            {j: pl.concat(parts) for j, parts in self._verbatim.items() if parts},
+        )
+
+    def _extend(self, lines: Integers) -> Floats:
+        start, self._height = self._height, self._height + len(lines)
+        if self._height > len(self._values):
+            # No view of an earlier block is still in use, so the array may move.
+            self._values.resize((self._height, self._values.shape[1]), refcheck=False)
+        self._lines.append(lines)
+        return self._values[start : self._height]
+
+    def _read(self, cells: pl.Series, block: Floats, columns: Integers) -> None:
+        read = self._reader.read(cells)
+        whole = len(columns) == block.shape[1]
+        block[:, slice(None) if whole else columns] = read.numbers.reshape(-1, len(columns))
+        rows, places = np.divmod(read.places, len(columns))
+        self._cells.append((rows + self._height - len(block)) * block.shape[1] + columns[places])
+        self._codes.append(read.codes + len(self._vocabulary))
+        self._vocabulary += read.vocabulary
+        self._harmless += read.harmless
+        for column, parts in self._verbatim.items():
+            parts.append(cells.gather_every(len(columns), int(np.searchsorted(columns, column))))

@@ -1,0 +1,129 @@
+"""What the text of a cell holds: a number, a gap or a word."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fisherlens.core.arrays import Floats, Integers
+from fisherlens.tables.names import tidy
+from fisherlens.tables.options import ReadOptions, split_list
+
+_MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "\\N"})
+# Among numbers these are gaps too, but a class may well be called "none", "Na" or "-".
+_MISSING_NUMBER = re.compile(
+    r"|[-.?\u2013\u2014]|--|n[./]?a\.?|nan|null|none|missing|<na>|\\n"
+    r"|#(n/a|div/0!|value!|num!|ref!|name\?|null!)",
+    re.IGNORECASE,
+)
+_UNITS = "$€£¥% "
+
+
+def _number_pattern(mark: str, separator: str) -> str:
+    whole = f"[1-9][0-9]{{0,2}}(?:[{separator} '][0-9]{{3}})+|[0-9]+"
+    return f"^[+-]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?$"
+
+
+_WITH_POINT = _number_pattern(".", ",")
+_WITH_COMMA = _number_pattern(",", ".")
+_NUMBER = {"point": re.compile(_WITH_POINT), "comma": re.compile(_WITH_COMMA)}
+_TO_PLAIN = {"point": str.maketrans("", "", ", '"), "comma": str.maketrans(",", ".", ". '")}
+
+
+def is_gap(text: str) -> bool:
+    """Whether this, in a column of numbers, stands for a missing one."""
+    return _MISSING_NUMBER.fullmatch(text) is not None
+
+
+def readings(text: str) -> dict[str, float]:
+    """The number that a text spells, under each decimal mark that can read it."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")
+    text = text.strip(_UNITS)
+    return {
+        mark: float(text.translate(_TO_PLAIN[mark]))
+        for mark, pattern in _NUMBER.items()
+        if pattern.fullmatch(text)
+    }
+
+
+def number_text(number: float) -> str:
+    """One spelling for each number, so that the labels 1, 01 and 1.0 are one class."""
+    return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
+
+
+class Cells(NamedTuple):
+    numbers: Floats  # one for each cell, NaN where it holds none
+    places: Integers  # the cells that hold words
+    codes: Integers  # for each of those, an index into `vocabulary`
+    vocabulary: Sequence[str]
+    harmless: Sequence[bool]  # for each word, whether a column of numbers may hold it
+
+
+class CellReader:
+    """Reads block after block of cells, with one decimal mark for the whole table."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._mark: str | None = options.decimal
+        self._missing = _MISSING.union(split_list(options.missing_values))
+
+    def read(self, cells: pl.Series) -> Cells:
+        parsed = self._parse(cells)
+        places = (parsed.is_null() & cells.is_not_null()).arg_true()
+        rest = cells.gather(places).str.strip_chars()
+        if self._mark is None and rest.str.contains(",", literal=True).any():
+            self._mark = _likely_mark(cells.str.strip_chars())
+            if self._mark == "comma":
+                return self.read(cells)
+        numbers = parsed.to_numpy(writable=True)
+        unread = places.to_numpy().astype(np.intp)
+        numbers[unread] = padded = self._parse(rest).to_numpy()
+        if self._mark is None and (np.floor(numbers) < numbers).any():
+            self._mark = "point"
+        words = np.isnan(padded)
+        return self._read_words(numbers, unread[words], rest.filter(words).to_list())
+
+    def _parse(self, cells: pl.Series) -> pl.Series:
+        if self._mark == "comma":
+            # A point here separates thousands or is a mistake, so it must not parse as it stands.
+            cells = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+        return cells.cast(pl.Float64, strict=False)
+
+    def _read_words(self, numbers: Floats, places: Integers, texts: list[str]) -> Cells:
+        """Look at each distinct text once: most are labels, which repeat."""
+        index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+        codes = np.fromiter(map(index.__getitem__, texts), np.intp, len(texts))
+        vocabulary = [tidy(text) for text in index]
+        values = [self._number(word) for word in vocabulary]
+        numbers[places] = np.array(values)[codes]
+        pairs = list(zip(vocabulary, values, strict=True))
+        kept = np.array([self._is_word(word, value) for word, value in pairs], bool)[codes]
+        harmless = [not math.isnan(value) or is_gap(word) for word, value in pairs]
+        return Cells(numbers, places[kept], codes[kept], vocabulary, harmless)
+
+    def _number(self, word: str) -> float:
+        if word[:1].isalpha() or word in self._missing:
+            return math.nan
+        found = readings(word)
+        if self._mark is None and len(set(found.values())) > 1:
+            return math.nan
+        return found.get(self._mark or "point", math.nan)
+
+    def _is_word(self, word: str, value: float) -> bool:
+        """`10%` is both: a number in a feature, and a name as it stands in a label."""
+        if math.isnan(value):
+            return word not in self._missing and word.lower() != "nan"
+        return word != word.strip(_UNITS)
+
+
+def _likely_mark(cells: pl.Series) -> str | None:
+    """Let the cells that can be read only one way settle those, such as `1,234`, that cannot."""
+    points, commas = cells.str.contains(_WITH_POINT), cells.str.contains(_WITH_COMMA)
+    for_point, for_comma = int((points & ~commas).sum()), int((commas & ~points).sum())
+    if for_comma > for_point:
+        return "comma"
+    return "point" if for_point else None

@@ -1,0 +1,163 @@
+"""Matrices: npy, npz, and the lists of a JSON body."""
+
+import math
+import struct
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import IO, Any, NamedTuple
+from zipfile import ZipFile
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fisherlens.core.arrays import Floats
+from fisherlens.core.errors import InvalidInput
+from fisherlens.tables.building import GridBuilder
+from fisherlens.tables.formats.failures import refusing_damaged
+from fisherlens.tables.grid import Grid, row_blocks
+from fisherlens.tables.names import tidy
+from fisherlens.tables.options import Limits, ReadOptions
+from fisherlens.tables.wording import counted, quoted
+
+NPY_MAGIC = b"\x93NUMPY"
+
+
+class _Header(NamedTuple):
+    shape: tuple[int, ...]
+    fortran_order: bool
+    dtype: np.dtype[Any]
+
+
+def view_npy(file: IO[bytes], limits: Limits) -> Floats:
+    """The matrix in an npy file, with no copy if it is in memory and of float64 already."""
+    with refusing_damaged("npy file"):
+        data = file.read()
+        file.seek(0)
+        shape, fortran_order, dtype = _matrix_header(file, limits)
+        flat = np.frombuffer(data, dtype, math.prod(shape), file.tell())
+        return flat.reshape(shape, order="F" if fortran_order else "C").astype(float, copy=False)
+
+
+def read_npy(file: IO[bytes], limits: Limits) -> Floats:
+    """The matrix in an npy stream, converted as it is read."""
+    with refusing_damaged("array X"):
+        shape, fortran_order, dtype = _matrix_header(file, limits)
+        X = np.empty(shape)
+        stored = X.T if fortran_order else X
+        for block in row_blocks(stored.shape):
+            part = stored[block]
+            part[:] = np.frombuffer(file.read(part.size * dtype.itemsize), dtype).reshape(
+                part.shape
+            )
+        return X
+
+
+def read_npz(archive: ZipFile, options: ReadOptions, limits: Limits) -> tuple[Grid, Grid | None]:
+    with refusing_damaged("npz file"):
+        with archive.open("X.npy") as member:
+            X = read_npy(member, limits)
+        y, features = _vector(archive, "y", limits), _vector(archive, "features", limits)
+        return array_grids(X, y, features, options, limits)
+
+
+def array_grids(
+    X: Floats, y: Any, features: Any, options: ReadOptions, limits: Limits
+) -> tuple[Grid, Grid | None]:
+    """The features, and apart from them the labels."""
+    height, width = X.shape
+    lines = np.arange(1, height + 1)
+    names = None if features is None else _texts("features", features, width, "column")
+    header = None if names is None else [tidy(name or "") for name in names]
+    grid = Grid(header, X, lines, is_array=True)
+    if y is None:
+        return grid, None
+    builder = GridBuilder(["y"], 1, height, options, limits)
+    labels = _texts("y", y, height, "row")
+    for block in row_blocks((height, 1)):
+        builder.add_rows(pl.Series(labels[block], dtype=pl.String), lines[block])
+    return grid, replace(builder.build(), is_array=True)
+
+
+def matrix_from_lists(rows: Sequence[Any], width: int) -> Floats:
+    """Rows of `width` numbers, in which None is a gap."""
+    pack = struct.Struct(f"{width}d").pack  # twice as fast as numpy, and refuses numbers in quotes
+    data = bytearray()
+    for i, row in enumerate(rows):
+        try:
+            data += pack(*row)
+        except (struct.error, TypeError, OverflowError):
+            data += pack(*_checked_row(row, i, width))
+    return np.ndarray((len(rows), width), float, data)
+
+
+def _checked_row(row: Any, index: int, width: int) -> list[float]:
+    if not isinstance(row, list | tuple):
+        detail = f"Row {index + 1} of X is {quoted(row)}. Give each row as a list of numbers."
+        raise InvalidInput("invalid_rows", detail)
+    if len(row) != width:
+        detail = f"Row {index + 1} of X has {counted(len(row), 'value')}, but needs {width:,}."
+        raise InvalidInput("ragged_row", detail)
+    for j, cell in enumerate(row):
+        if not (
+            cell is None or isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 1e308)
+        ):
+            raise InvalidInput(
+                "not_a_number",
+                f"Row {index + 1}, column {j + 1} of X holds {quoted(cell)}. "
+                "Give a number without quotes, or null for a gap.",
+            )
+    return [math.nan if cell is None else cell for cell in row]
+
+
+def _texts(name: str, items: Any, count: int, noun: str) -> list[str | None]:
+    if not isinstance(items, list | tuple) or len(items) != count:
+        detail = f"`{name}` must be a list with an item for each {noun} of X, which has {count:,}."
+        raise InvalidInput("invalid_rows", detail)
+    if any(isinstance(item, list | dict) for item in items):
+        raise InvalidInput("invalid_rows", f"Each item of `{name}` must be a string or a number.")
+    return [_text(item) for item in items]
+
+
+def _text(item: Any) -> str | None:
+    if isinstance(item, bytes):
+        return item.decode()
+    if isinstance(item, bool):
+        return "true" if item else "false"
+    return None if item is None else str(item)
+
+
+def _vector(archive: ZipFile, name: str, limits: Limits) -> list[Any] | None:
+    if f"{name}.npy" not in archive.namelist():
+        return None
+    with archive.open(f"{name}.npy") as member:
+        shape, _, dtype = _header(member, name, "biufSU", limits)
+        array: NDArray[Any] = np.frombuffer(member.read(), dtype).reshape(shape)
+    return list(array.ravel().tolist())
+
+
+def _matrix_header(file: IO[bytes], limits: Limits) -> _Header:
+    header = _header(file, "X", "biuf", limits)
+    if len(header.shape) != 2 or not header.shape[1]:
+        detail = f"X has the shape {header.shape}. Save a matrix with a row for each sample."
+        raise InvalidInput("invalid_rows", detail)
+    limits.check_columns(header.shape[1])
+    return header
+
+
+def _header(file: IO[bytes], name: str, kinds: str, limits: Limits) -> _Header:
+    if np.lib.format.read_magic(file) == (1, 0):
+        header = _Header(*np.lib.format.read_array_header_1_0(file))
+    else:
+        header = _Header(*np.lib.format.read_array_header_2_0(file))
+    if header.dtype.kind not in kinds:
+        wanted = "str" if "U" in kinds else "float"
+        raise InvalidInput(
+            "invalid_rows",
+            f"{name} has the type {quoted(header.dtype)}, and objects are never unpickled. "
+            f"Save `{name}.astype({wanted})`.",
+        )
+    if min(header.shape, default=0) < 0:
+        raise ValueError("a length is negative")
+    limits.check_bytes(math.prod(header.shape) * max(8, header.dtype.itemsize))
+    return header

@@ -1,0 +1,230 @@
+"""Delimited text."""
+
+import codecs
+import csv
+import io
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from typing import BinaryIO, NamedTuple, NoReturn, TextIO
+
+import chardet
+import clevercsv
+import numpy as np
+import polars as pl
+
+from fisherlens.core.errors import InvalidInput, TooLarge
+from fisherlens.tables.building import GridBuilder
+from fisherlens.tables.grid import Grid
+from fisherlens.tables.layout import HEAD_ROWS, Row, find_layout
+from fisherlens.tables.options import Limits, ReadOptions
+from fisherlens.tables.shaping import RowShaper
+from fisherlens.tables.wording import quoted
+
+_BLOCK = 2**21  # characters
+_LONGEST_LINE = 2**25
+_HEAD = 2**16  # characters parsed to find the header, unless the lines are very long
+_FEWEST_HEAD_LINES = 8
+_ENCODING_SAMPLE = 2**22
+_DIALECT_SAMPLE = 1000
+_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+# A table is nearly all digits, which is too little to tell rare encodings from common ones.
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
+]
+_DETECTING = threading.Lock()  # clevercsv changes a global setting while it works
+
+
+class _Dialect(NamedTuple):
+    delimiter: str
+    quote: str
+
+
+def read_text(file: BinaryIO, size: int, options: ReadOptions, limits: Limits) -> Grid:
+    encoding = _named_encoding(options.encoding) if options.encoding else _detect_encoding(file)
+    text = io.TextIOWrapper(file, encoding)
+    try:
+        return _Text(text, options, limits).read(size)
+    except UnicodeError as error:
+        raise InvalidInput(
+            "unknown_encoding",
+            f"The file is not {encoding} text throughout. Save it as UTF-8, or set `encoding` "
+            "(`cp1252`, for one).",
+        ) from error
+    finally:
+        text.detach()  # the file is the caller's to close
+
+
+def _detect_encoding(file: BinaryIO) -> str:
+    sample = file.read(_ENCODING_SAMPLE)
+    file.seek(0)
+    found = chardet.detect(sample, max_bytes=_ENCODING_SAMPLE, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise InvalidInput(
+            "unknown_format",
+            "The file is binary, and not a table. Upload delimited text such as CSV, "
+            "gzip of it, xlsx, Parquet or npz.",
+        )
+    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
+
+
+def _named_encoding(name: str) -> str:
+    try:
+        "".encode(name)  # refuses codecs that are not for text
+        if codecs.lookup(name).name not in ("idna", "punycode"):  # these take quadratic time
+            return name
+    except (LookupError, ValueError):
+        pass
+    detail = f"`encoding` cannot be {quoted(name)}. Give a name such as `utf-8` or `cp1252`."
+    raise InvalidInput("invalid_option", detail)
+
+
+def _detect_dialect(lines: list[str], options: ReadOptions) -> _Dialect:
+    """Detect on a few lines from the middle of the head, clear of titles and footnotes."""
+    lines = [line for line in lines if line.strip()]
+    lines = lines[len(lines) // 2 :] if len(lines) > 12 else lines
+    count = max(1, min(12, _DIALECT_SAMPLE // max(map(len, lines), default=1)))
+    sample = "\n".join(line[:_DIALECT_SAMPLE] for line in lines[:count])
+    choices = [_DELIMITERS[options.delimiter]] if options.delimiter else list(_DELIMITERS.values())
+    with _DETECTING:
+        found = clevercsv.Detector().detect(sample, delimiters=choices)
+    if found is None and not options.delimiter:
+        detail = "It is not clear what separates the cells of this file. Set `delimiter`."
+        raise InvalidInput("ambiguous_delimiter", detail)
+    delimiter = choices[0] if options.delimiter or not found else found.delimiter or choices[0]
+    return _Dialect(delimiter, "'" if found and found.quotechar == "'" else '"')
+
+
+class _Text:
+    def __init__(self, text: TextIO, options: ReadOptions, limits: Limits) -> None:
+        self._text, self._options, self._limits = text, options, limits
+        self._lines_read = 0
+        self._open_ended = False
+        self._pending = self._next_block()
+        if self._pending:
+            self._pending[0] = self._pending[0].lstrip("\ufeff")
+        self._head = _head_length(self._pending)
+        self._dialect = _detect_dialect(self._pending[: self._head], options)
+
+    def read(self, size: int) -> Grid:
+        block = self._pending
+        expected = len(block) * (size // _BLOCK * 2 + 1)
+        self._pending = block[self._head :]
+        self._limits.check_columns(max(map(self._most_cells, block[: self._head]), default=0))
+        head = list(self._parse(block[: self._head]))
+        layout = find_layout([row for _, row in head], [line for line, _ in head], self._options)
+        expected = min(expected, size // layout.width + 1)
+        builder = GridBuilder(layout.header, layout.width, expected, self._options, self._limits)
+        shaper = RowShaper(layout, aligned_by_tabs=self._dialect.delimiter == "\t")
+        for cells, lines in self._blocks(head[layout.start :], shaper, layout.width):
+            builder.add_rows(cells, lines)
+        return replace(builder.build(), warnings=shaper.warnings(), open_ended=self._open_ended)
+
+    def _blocks(
+        self, head: list[tuple[int, Row]], shaper: RowShaper, width: int
+    ) -> Iterator[tuple[pl.Series, np.ndarray]]:
+        # The head goes with the first block, so that both decide on the decimal mark.
+        first: tuple[pl.Series, np.ndarray] | None = shaper.cells(head)
+        while block := self._pending or self._next_block():
+            self._pending = []
+            cells, lines = self._split_regular(block, width) or shaper.cells(self._parse(block))
+            if first:
+                cells, lines = first[0].append(cells), np.concatenate([first[1], lines])
+                first = None
+            yield cells, lines
+        if first:
+            yield first
+
+    def _most_cells(self, line: str) -> int:
+        delimiter = self._dialect.delimiter
+        return len(line.split()) if delimiter == " " else line.count(delimiter)
+
+    def _next_block(self) -> list[str]:
+        text = self._text.read(_BLOCK) + self._next_line()
+        if not text:
+            return []
+        lines = text.split("\n")
+        while len(lines) <= _FEWEST_HEAD_LINES and not lines[-1] and (line := self._next_line()):
+            lines[-1:] = line.split("\n")
+        self._open_ended = bool(lines[-1])
+        return lines if lines[-1] else lines[:-1]
+
+    def _next_line(self) -> str:
+        line = self._text.readline(_LONGEST_LINE)
+        if len(line) == _LONGEST_LINE:
+            detail = f"A line is longer than {_LONGEST_LINE:,} characters. Remove some columns."
+            raise TooLarge("too_many_columns", detail)
+        return line
+
+    def _spaced(self, line: str) -> str:
+        """With spaces as the delimiter, any run of blanks is one."""
+        return " ".join(line.split())
+
+    def _split_regular(self, block: list[str], width: int) -> tuple[pl.Series, np.ndarray] | None:
+        """Split a block whose lines all have the right number of cells, at polars' speed.
+
+        Its cells are read as the lines of one column. That is as fast for 50,000 columns as for
+        five, and leaves the numbers in the order that X has.
+        """
+        delimiter, quote = self._dialect
+        lines = list(map(self._spaced, block)) if delimiter == " " else block
+        if width == 1 or any(line.count(delimiter) != width - 1 for line in lines):
+            return None
+        text = delimiter.join([*lines, ""])
+        if quote in text and (f"{delimiter} {quote}" in text or text.count(quote) % 2):
+            return None
+        try:
+            cells = pl.read_csv(
+                text.encode(),
+                has_header=False,
+                schema={"": pl.String},
+                separator="\n",
+                eol_char=delimiter,
+                quote_char=quote,
+            ).to_series()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return None
+        if len(cells) != len(lines) * width:
+            return None
+        self._lines_read += len(lines)
+        return cells, np.arange(self._lines_read - len(lines), self._lines_read) + 1
+
+    def _parse(self, block: list[str]) -> Iterator[tuple[int, Row]]:
+        """Numbered rows. The last may run on past the block, if a quoted cell holds line ends."""
+        delimiter, quote = self._dialect
+        lines: Iterable[str] = chain(block, self._lines_beyond())
+        if delimiter == " ":
+            lines = map(self._spaced, lines)
+        ended = (line + "\n" for line in lines)
+        reader = csv.reader(ended, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
+        before = self._lines_read
+        while reader.line_num < len(block):
+            line = before + reader.line_num + 1
+            try:
+                row = next(reader)
+            except csv.Error:
+                _refuse_quote(line)
+            self._lines_read = before + reader.line_num
+            yield line, row
+
+    def _lines_beyond(self) -> Iterator[str]:
+        while self._pending:
+            yield self._pending.pop(0)
+        while line := self._next_line():
+            yield line.removesuffix("\n")
+        raise csv.Error
+
+
+def _head_length(lines: list[str]) -> int:
+    lengths = np.cumsum([len(line) for line in islice(lines, HEAD_ROWS)])
+    return int(np.searchsorted(lengths, _HEAD)) + _FEWEST_HEAD_LINES
+
+
+def _refuse_quote(line: int) -> NoReturn:
+    raise InvalidInput(
+        "unclosed_quote",
+        f"Row {line} has a quote that is never closed, or a cell of over "
+        f"{csv.field_size_limit():,} characters. Mend it, or check whether the file was cut short.",
+    ) from None

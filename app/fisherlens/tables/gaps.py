@@ -1,0 +1,128 @@
+"""What to do about missing values."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fisherlens.core.arrays import Integers
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.sample import UNLABELLED
+from fisherlens.tables.cells import readings
+from fisherlens.tables.grid import Grid, Levels, row_blocks
+from fisherlens.tables.options import ReadOptions, split_list
+from fisherlens.tables.wording import counted, listed, quoted
+
+_CHOICES = "Set `missing` to `drop_rows`, `drop_features` or `impute`."
+
+
+class Kept(NamedTuple):
+    rows: Integers
+    columns: Integers
+    warnings: list[str]
+
+
+def blank_codes(grid: Grid, options: ReadOptions) -> Grid:
+    """Turn the numbers among `missing_values` into gaps, however the file spells them."""
+    infinities = {"inf": np.inf, "+inf": np.inf, "-inf": -np.inf}
+    codes = [
+        infinities.get(item.lower()) or readings(item).get("point", np.nan)
+        for item in split_list(options.missing_values)
+    ]
+    if not codes:
+        return grid
+    for block in row_blocks(grid.values.shape):
+        values = grid.values[block]
+        values[np.isin(values, codes)] = np.nan
+    return replace(grid)  # which counts its numbers afresh
+
+
+def resolve_gaps(
+    grid: Grid, columns: Integers, labels: Levels, choice: str | None, *, fixed_features: bool
+) -> Kept:
+    """Drop incomplete rows or features, or fill them in; but never lose much without being told to."""
+    rows = np.arange(grid.height)
+    gappy = columns[grid.number_counts[columns] < grid.height]
+    if not len(gappy):
+        return Kept(rows, columns, [])
+    gaps = np.empty(grid.height, np.intp)
+    for block in row_blocks(grid.values.shape):
+        gaps[block] = np.isnan(grid.values[block].take(gappy, axis=1)).sum(axis=1)
+    wide = len(columns) > grid.height and not fixed_features
+    action = choice or ("drop_features" if wide else "drop_rows")
+    if action == "drop_features" and fixed_features:
+        detail = "The job needs all of its features. Set `missing` to `drop_rows` or `impute`."
+        raise InvalidInput("invalid_option", detail)
+    # A row with no value at all is of no use whatever the choice.
+    dropped = gaps > 0 if action == "drop_rows" else gaps == len(columns)
+    if choice is None and not fixed_features:
+        _check_rows_left(grid, gappy, labels, dropped)
+    if dropped.all():
+        raise InvalidInput("missing_values", f"Every {grid.row_noun} has a gap. {_CHOICES}")
+    kept = Kept(rows[~dropped], columns, _dropped_rows(grid, dropped))
+    gappy = (
+        gappy[grid.number_counts[gappy] < len(kept.rows)] if action != "drop_rows" else gappy[:0]
+    )
+    if not len(gappy):
+        return kept
+    if action == "impute":
+        return kept._replace(
+            warnings=kept.warnings + _impute(grid, gappy, int(gaps[~dropped].sum()))
+        )
+    return _without_features(grid, kept, gappy, chosen=choice is not None)
+
+
+def _dropped_rows(grid: Grid, dropped: NDArray[np.bool_]) -> list[str]:
+    lines = grid.lines[dropped]
+    noun = grid.row_noun
+    text = f"Left out {counted(len(lines), noun)} with missing values: {noun} {listed(map(int, lines))}."
+    return [text] if len(lines) else []
+
+
+def _check_rows_left(
+    grid: Grid, gappy: Integers, labels: Levels, dropped: NDArray[np.bool_]
+) -> None:
+    labelled = labels.codes != UNLABELLED
+    sizes = np.bincount(labels.codes[labelled], minlength=len(labels.names))
+    losses = np.bincount(labels.codes[labelled & dropped], minlength=len(labels.names))
+    if len(hurt := np.flatnonzero(2 * losses > sizes)):
+        lost, size = losses[hurt[0]], sizes[hurt[0]]
+        whose = f"class {quoted(labels.names[hurt[0]])}"
+    elif 2 * dropped.sum() > grid.height:
+        lost, size, whose = dropped.sum(), grid.height, "the table"
+    else:
+        return
+    worst = gappy[np.argsort(grid.number_counts[gappy], kind="stable")]
+    raise InvalidInput(
+        "missing_values",
+        f"Leaving out incomplete samples would cost {lost:,} of the {size:,} in {whose}. "
+        f"The gaps are in {listed(grid.names[j] for j in worst)}. {_CHOICES}",
+    )
+
+
+def _without_features(grid: Grid, kept: Kept, gappy: Integers, *, chosen: bool) -> Kept:
+    names = listed(grid.names[j] for j in gappy)
+    if len(gappy) == len(kept.columns) or (2 * len(gappy) > len(kept.columns) and not chosen):
+        raise InvalidInput(
+            "missing_values",
+            f"Leaving out incomplete features would cost {len(gappy):,} of the "
+            f"{len(kept.columns):,}: {names}. {_CHOICES}",
+        )
+    warning = f"Left out {counted(len(gappy), 'feature')} with missing values: {names}."
+    return Kept(kept.rows, kept.columns[~np.isin(kept.columns, gappy)], [*kept.warnings, warning])
+
+
+def _impute(grid: Grid, gappy: Integers, count: int) -> list[str]:
+    """The mean of all rows, since a class's own mean would carry the label into validation."""
+    counts = grid.number_counts[gappy]
+    if not counts.all():
+        name = quoted(grid.names[gappy[counts.argmin()]])
+        raise InvalidInput("missing_values", f"{name} has no values to impute from. Leave it out.")
+    blocks = list(row_blocks(grid.values.shape))
+    means = sum(np.nansum(grid.values[block, gappy] / counts, axis=0) for block in blocks)
+    for block in blocks:
+        values = grid.values[block, gappy]
+        grid.values[block, gappy] = np.where(np.isnan(values), means, values)
+    names = listed(grid.names[j] for j in gappy)
+    return [f"Filled {counted(count, 'missing value')} with the feature's mean, in {names}."]

@@ -1,0 +1,78 @@
+"""Finding a fitted job's features in a new table."""
+
+from collections.abc import Collection, Sequence
+
+from fisherlens.core.errors import InvalidInput
+from fisherlens.tables.columns import COORDINATE, EMPTY
+from fisherlens.tables.grid import Grid
+from fisherlens.tables.names import Names
+from fisherlens.tables.wording import counted, listed
+
+
+def match_names(names: Sequence[str], features: Sequence[str]) -> list[int | None]:
+    """The position of each feature among the names."""
+    exact = {name: j for j, name in enumerate(names)}
+    if all(feature in exact for feature in features):
+        return [exact[feature] for feature in features]
+    # Features spelt alike, such as b and B, must not both take the one of them that is there.
+    given, wanted = Names(names), Names(features)
+    found = [given.find(feature) for feature in features]
+    return [
+        j if j is not None and wanted.find(names[j]) == i else None for i, j in enumerate(found)
+    ]
+
+
+def match_features(
+    grid: Grid, features: Sequence[str], taken: Collection[int], reasons: dict[int, str]
+) -> list[int]:
+    """By name if both sides have names, and otherwise by position."""
+    positions = _positions(features)
+    if grid.header:
+        found = match_names(grid.names, features)
+        absent = [feature for feature, j in zip(features, found, strict=True) if j is None]
+        if not absent:
+            return [j for j in found if j is not None]
+        if positions is None:
+            raise InvalidInput(
+                "missing_features",
+                f"The table lacks {counted(len(absent), 'feature')} of the job: {listed(absent)}. "
+                f"Its {grid.column_noun}s are {listed(grid.names)}. Add or rename what is missing.",
+            )
+    return _by_position(grid, len(features), positions, taken, reasons)
+
+
+def _positions(features: Sequence[str]) -> list[int] | None:
+    """The columns that the features had, if the job was fitted to a table with no header."""
+    if all(name.isascii() and name.isdigit() and len(name) < 10 for name in features):
+        positions = [int(name) - 1 for name in features]
+        # Wavelengths are numbers too, but they do not begin at the first few columns.
+        return positions if 0 <= min(positions) < 10 else None
+    return None
+
+
+def _by_position(
+    grid: Grid,
+    count: int,
+    positions: list[int] | None,
+    taken: Collection[int],
+    reasons: dict[int, str],
+) -> list[int]:
+    """Take the columns in order, but only where their number leaves no choice."""
+    free = [j for j in range(grid.width) if j not in taken]
+    with_gaps = [j for j in free if reasons.get(j, EMPTY) in (EMPTY, COORDINATE)]
+    numeric = [j for j in with_gaps if reasons.get(j) != EMPTY]
+    as_fitted = positions is not None and set(with_gaps).issuperset(positions)
+    if len(with_gaps) == count:
+        return with_gaps
+    if positions is not None and as_fitted and not grid.is_array:
+        return positions
+    if len(numeric) == count and numeric[-1] - numeric[0] < count:
+        return numeric
+    if len(free) == count:
+        return free  # one of them holds words, and will be refused by row and column
+    raise InvalidInput(
+        "missing_features",
+        f"The job has {counted(count, 'feature')} and the table has "
+        f"{counted(len(numeric), grid.column_noun)} of numbers, with no names to match them by. "
+        "Give it a header, or say which to use with `features` or `ignore`.",
+    )

@@ -1,0 +1,130 @@
+"""Which rows under the header are data, and whether they have the right number of cells."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from fisherlens.core.arrays import Integers
+from fisherlens.core.errors import InvalidInput
+from fisherlens.tables.grid import Grid, row_blocks
+from fisherlens.tables.layout import COMMENT_MARKS, Layout, Row, is_number, reach
+from fisherlens.tables.wording import counted, listed
+
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
+
+
+class RowShaper:
+    """Gives every row the width of the table, or skips it, or refuses it."""
+
+    def __init__(self, layout: Layout, *, aligned_by_tabs: bool = False) -> None:
+        self._layout = layout
+        self._aligned_by_tabs = aligned_by_tabs
+        self._skipped: list[int] = []
+
+    def cells(self, rows: Iterable[tuple[int, Row]]) -> tuple[pl.Series, Integers]:
+        """The cells of numbered rows, one after another, and the numbers of the rows kept."""
+        cells, lines = [], []
+        for line, row in rows:
+            if len(row) != self._layout.width:
+                row = self._reshaped(line, row)
+            if row:
+                cells += row
+                lines.append(line)
+        return pl.Series(cells, dtype=pl.String), np.array(lines, np.intp)
+
+    def warnings(self) -> list[str]:
+        return self._layout.warnings + _skipped(self._skipped)
+
+    def _reshaped(self, line: int, row: Row) -> Row:
+        width, needed = self._layout.width, self._layout.needed
+        filled = [cell for cell in row if cell.strip()]
+        if not filled:
+            return []
+        if _is_remark(filled):
+            self._skipped.append(line)
+            return []
+        if self._aligned_by_tabs and reach(row) > needed == len(filled):
+            row = filled
+        if len(row) >= needed and reach(row) <= width:
+            return row[:width] + [""] * (width - len(row))
+        if len(row) < needed:
+            fault = (
+                f"ends at column {len(row)}. Complete the row, or check whether the file was cut"
+            )
+        else:
+            fault = (
+                f"runs on to column {reach(row)}. Put quotes round cells that hold the delimiter"
+            )
+        raise InvalidInput(
+            "ragged_row",
+            f"The table has {counted(needed, 'column')}, but row {line} {fault}; "
+            "if the delimiter was misjudged, set `delimiter`.",
+        )
+
+
+def _is_remark(filled: Row) -> bool:
+    """A comment, a sentence or a rule, and not what is left of a row that was cut short."""
+    first = filled[0].strip()
+    if first.startswith(COMMENT_MARKS) and not any(map(is_number, filled[1:])):
+        return True
+    alone = len(filled) == 1 and not any(map(is_number, first.split()[:2]))
+    return alone and (" " in first or not any(map(str.isalnum, first)))
+
+
+def _skipped(lines: list[int]) -> list[str]:
+    if not lines:
+        return []
+    return [f"Skipped {counted(len(lines), 'row')} of remarks or totals: row {listed(lines)}."]
+
+
+def data_rows(grid: Grid, *, keep_empty: bool) -> Grid:
+    """Drop the empty rows, remarks and totals that have the full width, as spreadsheets write them.
+
+    With `keep_empty`, an empty row among the data stays, so that output lines up with input.
+    """
+    empty = np.zeros(grid.height, bool)
+    if not (grid.number_counts == grid.height).any():
+        for block in row_blocks(grid.values.shape):
+            empty[block] = np.isnan(grid.values[block]).all(axis=1)
+    skipped = _remarks(grid, empty) if empty.any() else []
+    empty[grid.words.rows] = False
+    filled = np.flatnonzero(~empty)
+    kept = ~empty
+    if keep_empty:
+        kept[: filled[-1] if len(filled) else grid.height] = True
+    kept[skipped] = False
+    if len(last := np.flatnonzero(kept)[-1:]) and _is_total(grid, int(last[0])):
+        skipped.append(int(last[0]))
+        kept[last] = False
+    grid.warnings.extend(_skipped(grid.lines[skipped].tolist()))
+    return grid if kept.all() else grid.keeping_rows(kept)
+
+
+def _remarks(grid: Grid, numberless: np.ndarray) -> list[int]:
+    words = grid.words
+    alone = numberless & (np.bincount(words.rows, minlength=grid.height) == 1)
+    cells = np.flatnonzero(alone[words.rows] & ~words.harmless[words.codes])
+    among_numbers = (grid.number_counts > grid.word_counts)[words.columns[cells]]
+    return [
+        row
+        for row, text, misplaced in zip(
+            words.rows[cells].tolist(), words.texts(cells), among_numbers, strict=True
+        )
+        if text.startswith(COMMENT_MARKS) or ": " in text or (misplaced and " " in text)
+    ]
+
+
+def _is_total(grid: Grid, row: int) -> bool:
+    """It says so, and its numbers bear that out: a class may be called "average" too."""
+    texts = grid.words.texts(np.flatnonzero(grid.words.rows == row)[:1])
+    if row < 2 or not (texts and _TOTAL.fullmatch(texts[0])):
+        return False
+    columns = np.flatnonzero(np.isfinite(grid.values[row]))[:8]
+    above, last = grid.values[:row, columns], grid.values[row, columns]
+    with np.errstate(all="ignore"):
+        sums = np.nansum(above, axis=0)
+        means = sums / np.isfinite(above).sum(axis=0)
+        agree = np.isclose(last, sums, rtol=0.01) | np.isclose(last, means, rtol=0.01)
+    return bool(2 * agree.sum() > len(columns))
