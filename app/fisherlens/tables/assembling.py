@@ -24,7 +24,7 @@ from fisherlens.tables.matching import match_features
 from fisherlens.tables.names import is_label_name
 from fisherlens.tables.options import Limits, ReadOptions
 from fisherlens.tables.table import IgnoredColumn, Rows, Schema, Table
-from fisherlens.tables.wording import counted, listed, quoted
+from fisherlens.tables.wording import counted, numbered, quoted
 
 _ASKED = "named in `ignore`"
 
@@ -59,7 +59,7 @@ def assemble_table(
     if like is None:
         check_classes(grid, labels)
     check_last_label(grid, labels)
-    reasons = non_features(grid, {labels.column} - {None})
+    reasons = non_features(grid, [labels.column])
     ids = _ids(grid, reasons)
     columns, reasons = _features(grid, fields, labels.column, reasons, like)
     weights, groups = _weights(grid, fields.weight), _groups(grid, fields.group)
@@ -92,7 +92,7 @@ def assemble_table(
 
 def assemble_rows(grid: Grid, options: ReadOptions, like: Schema) -> Rows:
     fields = _Fields(grid, options, label_is_elsewhere=False)
-    reasons = non_features(grid, {fields.label} - {None})
+    reasons = non_features(grid, [fields.label])
     columns, _ = _features(grid, fields, fields.label, reasons, like)
     used = set(columns.tolist())
     ids = _ids(grid, {j: reason for j, reason in reasons.items() if j not in used})
@@ -229,6 +229,6 @@ def _unlabelled(grid: Grid, y: Integers, rows: Integers) -> list[str]:
     if len(lines) in (0, len(y)):
         return []
     return [
-        f"No label is given for {counted(len(lines), grid.row_noun)}, which a supervised fit leaves "
-        f"out: {grid.row_noun} {listed(map(int, lines))}."
+        f"A supervised fit leaves out {counted(len(lines), grid.row_noun)} with no label: "
+        f"{numbered(lines, grid.row_noun)}."
     ]

@@ -37,7 +37,7 @@ _PLAIN_AXES = [re.compile(_AROUND.format(f"{axis}|{axis} ?coord|coords? ?{axis}"
 _SMALLEST_NORTHING = 1e5
 
 
-def non_features(grid: Grid, taken: Collection[int]) -> dict[int, str]:
+def non_features(grid: Grid, taken: Collection[int | None]) -> dict[int, str]:
     """Why each column that is no feature is none, apart from those `taken` for other uses."""
     reasons = dict.fromkeys(
         np.flatnonzero(grid.number_counts + grid.word_counts == 0).tolist(), EMPTY
@@ -139,7 +139,7 @@ def _are_whole(values: Floats) -> bool:
 
 
 def _bookkeeping(grid: Grid) -> dict[int, str]:
-    """Ids and dates that are numbers. A name alone is not enough: an ID may be an inner diameter."""
+    """Ids and dates that are numbers. A name is not enough: ID may be an inner diameter."""
     reasons = {}
     for j in _named(grid, np.flatnonzero((grid.number_counts > 0) & (grid.word_counts == 0))):
         name = words_of(grid.names[j])

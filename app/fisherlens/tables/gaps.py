@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from fisherlens.core.arrays import Integers
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.sample import UNLABELLED
+from fisherlens.core.wording import listed
 from fisherlens.tables.cells import readings
 from fisherlens.tables.grid import Grid, Levels, row_blocks
 from fisherlens.tables.options import ReadOptions, split_list
-from fisherlens.tables.wording import counted, listed, quoted
+from fisherlens.tables.wording import counted, numbered, quoted
 
 _CHOICES = "Set `missing` to `drop_rows`, `drop_features` or `impute`."
 
@@ -41,7 +42,7 @@ def blank_codes(grid: Grid, options: ReadOptions) -> Grid:
 def resolve_gaps(
     grid: Grid, columns: Integers, labels: Levels, choice: str | None, *, fixed_features: bool
 ) -> Kept:
-    """Drop incomplete rows or features, or fill them in; but never lose much without being told to."""
+    """Drop incomplete rows or features, or fill them in; but never lose much unless told to."""
     rows = np.arange(grid.height)
     gappy = columns[grid.number_counts[columns] < grid.height]
     if not len(gappy):
@@ -76,7 +77,7 @@ def resolve_gaps(
 def _dropped_rows(grid: Grid, dropped: NDArray[np.bool_]) -> list[str]:
     lines = grid.lines[dropped]
     noun = grid.row_noun
-    text = f"Left out {counted(len(lines), noun)} with missing values: {noun} {listed(map(int, lines))}."
+    text = f"Left out {counted(len(lines), noun)} with missing values: {numbered(lines, noun)}."
     return [text] if len(lines) else []
 
 

@@ -14,6 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fisherlens.core.arrays import Floats, Integers
+from fisherlens.core.inputs import numbered_features
 from fisherlens.core.sample import UNLABELLED
 from fisherlens.tables.cells import number_text
 from fisherlens.tables.names import Names, unique_names
@@ -99,6 +100,8 @@ class Grid:
 
     @cached_property
     def names(self) -> list[str]:
+        if self.is_array and not self.header:
+            return list(numbered_features(self.width))
         return unique_names(self.header, self.width)
 
     @cached_property

@@ -6,9 +6,10 @@ import numpy as np
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.sample import UNLABELLED
+from fisherlens.core.wording import listed
 from fisherlens.tables.grid import Grid, Levels
 from fisherlens.tables.labels import Labels, guess_labels, labels_in
-from fisherlens.tables.wording import listed, quoted
+from fisherlens.tables.wording import quoted
 
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(\.0*)?")
 _KEY_COLUMNS = 10  # the ids are looked for among the first columns

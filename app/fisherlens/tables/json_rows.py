@@ -10,11 +10,12 @@ import simdjson
 
 from fisherlens.core.arrays import Floats
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.wording import listed
 from fisherlens.tables.formats.arrays import matrix_from_lists
 from fisherlens.tables.matching import match_names
 from fisherlens.tables.names import is_id_name
 from fisherlens.tables.table import Rows
-from fisherlens.tables.wording import listed, quoted
+from fisherlens.tables.wording import quoted
 
 _SMALL = 2**11  # bytes below which orjson is the faster
 _LARGEST_KEPT = 2**25  # a parser is twice as fast when reused, but holds on to its buffers
@@ -46,12 +47,10 @@ def rows_from_json(X: Any, features: Sequence[str]) -> Rows:
 
 def _plain_matrix(body: bytes, width: int) -> Floats | None:
     """Lists of numbers go straight to an array, with no Python float made for any of them."""
-    if len(body) > _LARGEST_KEPT:
-        parser = simdjson.Parser()
-    elif (parser := getattr(_kept, "parser", None)) is None:
-        parser = _kept.parser = simdjson.Parser()
+    parser: Any = getattr(_kept, "parser", None) or simdjson.Parser()
+    _kept.parser = parser if len(body) <= _LARGEST_KEPT else None
     try:
-        rows: Any = parser.parse(body)["X"]
+        rows = parser.parse(body)["X"]
         flat = np.frombuffer(rows.as_buffer(of_type="d"))
         if all(len(row) == width for row in rows):
             return flat.reshape(len(rows), width)

@@ -9,15 +9,16 @@ import numpy as np
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.sample import UNLABELLED
+from fisherlens.core.wording import listed
 from fisherlens.tables.columns import holds_dates
 from fisherlens.tables.grid import Grid, Levels
 from fisherlens.tables.names import LABEL_NAMES, bare, is_label_name
 from fisherlens.tables.transposing import transpose_hint
-from fisherlens.tables.wording import listed, quoted
+from fisherlens.tables.wording import quoted
 
 _FEW = 20  # a column of whole numbers with more values than this is taken for a measurement
 _FIRST_ROWS = 256
-_MOST_CANDIDATES = 11
+_MOST_CANDIDATES = 50
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,6 @@ def guess_labels(grid: Grid, taken: Collection[int]) -> Labels:
                     return no_labels(grid, f"The {_called(grid, labels)} is empty.")
         found = list(islice(_candidates(grid, taken), _MOST_CANDIDATES))
     if len(found) > 1:
-        found.sort(key=lambda labels: labels.column or 0)
         raise InvalidInput(
             "ambiguous_label",
             f"Several {grid.column_noun}s could be the label: "
@@ -140,10 +140,9 @@ def _suits_its_name(grid: Grid, labels: Labels) -> bool:
     whole = _holds_whole_numbers(grid, labels.column)
     if name in LABEL_NAMES:
         return whole or count <= min(_FEW, grid.height / 2)
-    if name == "y" and (x := grid.lookup.find("x")) is not None and grid.width > 2:
-        # Beside x it is an axis, unless it is all that could be a label.
-        if next(_candidates(grid, {x, labels.column}), None) or not _are_codes(labels.levels):
-            return False
+    x = grid.lookup.find("x") if name == "y" and grid.width > 2 else None
+    if x is not None and next(_candidates(grid, {x, labels.column}), None):
+        return False  # beside x it is an axis, unless nothing else could be the label
     return whole and (count <= _FEW or (_are_codes(labels.levels) and 2 * count <= grid.height))
 
 
@@ -157,7 +156,8 @@ def _candidates(grid: Grid, taken: Collection[int]) -> Iterator[Labels]:
     few = numeric[whole][changes < min(_FEW, grid.height // 2 + 1)].tolist()
     textual = np.flatnonzero(grid.word_counts).tolist()
     # The likeliest come first, since only the first few are listed.
-    for j in dict.fromkeys([*textual, *sorted(ends & set(numeric[whole].tolist())), *few]):
+    outer = sorted(ends.intersection([*textual, *numeric[whole].tolist()]))
+    for j in dict.fromkeys([*outer, *textual, *few]):
         if j not in taken and _looks_like_classes(grid, j, at_end=j in ends):
             yield labels_in(grid, j, guessed=True)
 

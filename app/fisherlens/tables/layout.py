@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.wording import listed
 from fisherlens.tables.cells import is_gap, readings
 from fisherlens.tables.names import is_id_name, is_label_name, tidy
 from fisherlens.tables.options import ReadOptions, split_list
-from fisherlens.tables.wording import counted, listed
+from fisherlens.tables.wording import counted, numbered
 
 Row = list[str]
 
@@ -56,7 +57,7 @@ def find_layout(rows: list[Row], lines: list[int], options: ReadOptions) -> Layo
     last = chosen if options.transpose else named[-1]
     if under := [lines[i] for i in named if chosen < i <= last]:
         warnings.append(
-            f"Text under the header was skipped (row {listed(under)}). "
+            f"Text under the header was skipped ({numbered(under)}). "
             "If it holds the labels of samples that lie in columns, set `transpose=true`."
         )
     width = max(head.length, len(header))
@@ -107,23 +108,29 @@ class _Head:
 
     def is_title(self, row: Row) -> bool:
         filled = [cell for cell in row if cell.strip()]
-        if filled[0].startswith(COMMENT_MARKS) and not self._fits(row):
+        if filled[0].startswith(COMMENT_MARKS) and not self._is_commented_header(row):
             return True
         return 2 * len(filled) <= self.used and self._is_word(filled[0]) and not self._is_data(row)
+
+    def _is_commented_header(self, row: Row) -> bool:
+        """numpy writes `# a b c`, and `#` may name a counter."""
+        if row[0] == "#" and not all(other[0].isdigit() for other in self.body):
+            return reach(row) - 1 == self.reach
+        return self._fits(row) and len(row) >= self.reach
 
     def _is_data(self, row: Row) -> bool:
         """Whether a text in it comes again in the same column, as labels do and names do not."""
         return self._fits(row) and any(self._recurs(row, j) for j in self.textual if j < len(row))
 
     def _fits(self, row: Row) -> bool:
-        extra = 1 if row[0] == "#" else 0  # numpy writes "# a b c"
+        extra = 1 if row[0] == "#" else 0
         return len(row) >= self.reach - 1 and reach(row) - extra <= self.length
 
     def _recurs(self, row: Row, column: int) -> bool:
-        text = row[column]
-        return bool(text.strip()) and any(
-            other[column : column + 1] == [text] and other != row and self.tally(other)[0]
-            for other in self.rows
+        text = tidy(row[column])
+        alike = (other for other in self.rows if text in "".join(other[column : column + 1]))
+        return bool(text) and any(
+            tidy(other[column]) == text and other != row and self.tally(other)[0] for other in alike
         )
 
     def rows_of_names(self) -> list[int]:
@@ -166,9 +173,11 @@ class _Head:
             return True
         numbers = self._numbers(row)
         odd = self.tally(row)[1] + sum(self._stands_out(row, j) for j in self.textual)
-        if self._is_scale(numbers, row, odd) or (odd > 1 and len(set(numbers)) == len(numbers) > 2):
+        whole = all(number.is_integer() for number in numbers)
+        are_ids = odd > 1 and whole and len(set(numbers)) == len(numbers) > 2
+        if are_ids or self._is_scale(numbers, row, odd):
             return True
-        if odd > self.tally(row)[1] and all(number.is_integer() for number in numbers):
+        if whole and odd > self.tally(row)[1]:
             raise InvalidInput(
                 "ambiguous_header",
                 f"Row {self.lines[index]} holds numbers, but its text ({listed(texts)}) is like no "
@@ -187,7 +196,7 @@ class _Head:
         strange = odd or not row[0].strip() or len(row) < self.length
         whole = all(number.is_integer() for number in numbers)
         enough = 2 if odd else 4 if strange and whole else 8
-        return len(numbers) >= enough and bool(odd or not any(map(_is_ordered, others)))
+        return len(numbers) >= enough and not any(map(_is_ordered, others))
 
     def _numbers(self, row: Row) -> list[float]:
         cells = [row[j].strip() for j in self.numeric if j < len(row)]

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Sequence
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.inputs import numbered_features
+from fisherlens.core.wording import listed
 from fisherlens.tables.columns import COORDINATE, EMPTY
 from fisherlens.tables.grid import Grid
 from fisherlens.tables.names import Names
-from fisherlens.tables.wording import counted, listed
+from fisherlens.tables.wording import counted
 
 
 def match_names(names: Sequence[str], features: Sequence[str]) -> list[int | None]:
@@ -32,7 +34,7 @@ def match_features(
         absent = [feature for feature, j in zip(features, found, strict=True) if j is None]
         if not absent:
             return [j for j in found if j is not None]
-        if positions is None:
+        if positions is None or len(absent) < len(features):
             raise InvalidInput(
                 "missing_features",
                 f"The table lacks {counted(len(absent), 'feature')} of the job: {listed(absent)}. "
@@ -43,6 +45,8 @@ def match_features(
 
 def _positions(features: Sequence[str]) -> list[int] | None:
     """The columns that the features had, if the job was fitted to a table with no header."""
+    if tuple(features) == numbered_features(len(features)):
+        return list(range(len(features)))
     if all(name.isascii() and name.isdigit() and len(name) < 10 for name in features):
         positions = [int(name) - 1 for name in features]
         # Wavelengths are numbers too, but they do not begin at the first few columns.
@@ -64,7 +68,7 @@ def _by_position(
     as_fitted = positions is not None and set(with_gaps).issuperset(positions)
     if len(with_gaps) == count:
         return with_gaps
-    if positions is not None and as_fitted and not grid.is_array:
+    if positions is not None and as_fitted and not grid.is_array and not grid.header:
         return positions
     if len(numeric) == count and numeric[-1] - numeric[0] < count:
         return numeric

@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.matching import name_key
+from fisherlens.core.wording import listed
 from fisherlens.tables.options import split_list
-from fisherlens.tables.wording import listed, quoted
+from fisherlens.tables.wording import quoted
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "species", "diagnosis"})
 # These are as usual for a measured quantity as for a class.
@@ -31,7 +33,7 @@ def tidy(text: str) -> str:
 
 
 def folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().strip()
+    return name_key(unicodedata.normalize("NFKC", name))
 
 
 def bare(name: str) -> str:

@@ -10,7 +10,7 @@ from fisherlens.core.arrays import Integers
 from fisherlens.core.errors import InvalidInput
 from fisherlens.tables.grid import Grid, row_blocks
 from fisherlens.tables.layout import COMMENT_MARKS, Layout, Row, is_number, reach
-from fisherlens.tables.wording import counted, listed
+from fisherlens.tables.wording import counted, numbered
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
 
@@ -76,7 +76,7 @@ def _is_remark(filled: Row) -> bool:
 def _skipped(lines: list[int]) -> list[str]:
     if not lines:
         return []
-    return [f"Skipped {counted(len(lines), 'row')} of remarks or totals: row {listed(lines)}."]
+    return [f"Skipped {counted(len(lines), 'row')} of remarks or totals: {numbered(lines)}."]
 
 
 def data_rows(grid: Grid, *, keep_empty: bool) -> Grid:

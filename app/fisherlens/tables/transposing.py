@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.wording import listed
 from fisherlens.tables.cells import CellReader
 from fisherlens.tables.grid import Grid, Words, row_blocks
 from fisherlens.tables.names import is_id_name, is_label_name
 from fisherlens.tables.options import ReadOptions
-from fisherlens.tables.wording import counted, listed
+from fisherlens.tables.wording import counted
 
 
 def transpose_hint(grid: Grid) -> str:

@@ -1,10 +1,11 @@
 """Pieces of messages, kept short whatever a file holds."""
 
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Sequence
+
+from fisherlens.core.arrays import Integers
 
 _LONGEST = 60
-_MOST = 10
+_MOST = 20
 
 
 def quoted(value: object) -> str:
@@ -12,12 +13,11 @@ def quoted(value: object) -> str:
     return repr(text if len(text) <= _LONGEST else text[:_LONGEST] + "...")
 
 
-def listed(items: Iterable[str | int]) -> str:
-    """The first few items, with text in quotes."""
-    first = list(islice(items, _MOST + 1))
-    shown = [quoted(item) if isinstance(item, str) else str(item) for item in first[:_MOST]]
-    return ", ".join(shown) + (" and more" if len(first) > _MOST else "")
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def numbered(lines: Sequence[int] | Integers, noun: str = "row") -> str:
+    """`row 4`, or `rows 4, 9`."""
+    more = f" and {len(lines) - _MOST:,} more" if len(lines) > _MOST else ""
+    return f"{noun}{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:_MOST]))}{more}"

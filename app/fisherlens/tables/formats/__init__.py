@@ -7,6 +7,7 @@ from typing import BinaryIO, cast
 from zipfile import ZipFile
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.wording import listed
 from fisherlens.tables.formats.arrays import NPY_MAGIC, array_grids, read_npy, read_npz
 from fisherlens.tables.formats.failures import refusing_damaged
 from fisherlens.tables.formats.parquet import read_parquet
@@ -14,7 +15,6 @@ from fisherlens.tables.formats.text import read_text
 from fisherlens.tables.formats.workbook import read_workbook
 from fisherlens.tables.grid import Grid
 from fisherlens.tables.options import Limits, ReadOptions
-from fisherlens.tables.wording import listed
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK = 2**20

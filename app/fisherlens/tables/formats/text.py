@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -17,7 +18,7 @@ import polars as pl
 from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.tables.building import GridBuilder
 from fisherlens.tables.grid import Grid
-from fisherlens.tables.layout import HEAD_ROWS, Row, find_layout
+from fisherlens.tables.layout import COMMENT_MARKS, HEAD_ROWS, Row, find_layout
 from fisherlens.tables.options import Limits, ReadOptions
 from fisherlens.tables.shaping import RowShaper
 from fisherlens.tables.wording import quoted
@@ -29,11 +30,11 @@ _FEWEST_HEAD_LINES = 8
 _ENCODING_SAMPLE = 2**22
 _DIALECT_SAMPLE = 1000
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
-# A table is nearly all digits, which is too little to tell rare encodings from common ones.
-_ENCODINGS = [
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
-]
+# A table has too few words to tell one national code page from another: given the choice,
+# detectors take most French or German tables for Russian, Thai or Japanese.
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS = [*_UNICODE, "cp1252"]
+_PADDING = re.compile(r"(?<=[,;|]) +(?=[-+.\d\"'])|(?<= ) +")
 _DETECTING = threading.Lock()  # clevercsv changes a global setting while it works
 
 
@@ -46,7 +47,7 @@ def read_text(file: BinaryIO, size: int, options: ReadOptions, limits: Limits) -
     encoding = _named_encoding(options.encoding) if options.encoding else _detect_encoding(file)
     text = io.TextIOWrapper(file, encoding)
     try:
-        return _Text(text, options, limits).read(size)
+        grid = _Text(text, options, limits).read(size)
     except UnicodeError as error:
         raise InvalidInput(
             "unknown_encoding",
@@ -55,6 +56,9 @@ def read_text(file: BinaryIO, size: int, options: ReadOptions, limits: Limits) -
         ) from error
     finally:
         text.detach()  # the file is the caller's to close
+    if not options.encoding and encoding.lower() not in _UNICODE:
+        grid.warnings.append(f"The text was read as {encoding}. If it looks wrong, set `encoding`.")
+    return grid
 
 
 def _detect_encoding(file: BinaryIO) -> str:
@@ -82,11 +86,7 @@ def _named_encoding(name: str) -> str:
 
 
 def _detect_dialect(lines: list[str], options: ReadOptions) -> _Dialect:
-    """Detect on a few lines from the middle of the head, clear of titles and footnotes."""
-    lines = [line for line in lines if line.strip()]
-    lines = lines[len(lines) // 2 :] if len(lines) > 12 else lines
-    count = max(1, min(12, _DIALECT_SAMPLE // max(map(len, lines), default=1)))
-    sample = "\n".join(line[:_DIALECT_SAMPLE] for line in lines[:count])
+    sample = _dialect_sample(lines)
     choices = [_DELIMITERS[options.delimiter]] if options.delimiter else list(_DELIMITERS.values())
     with _DETECTING:
         found = clevercsv.Detector().detect(sample, delimiters=choices)
@@ -95,6 +95,15 @@ def _detect_dialect(lines: list[str], options: ReadOptions) -> _Dialect:
         raise InvalidInput("ambiguous_delimiter", detail)
     delimiter = choices[0] if options.delimiter or not found else found.delimiter or choices[0]
     return _Dialect(delimiter, "'" if found and found.quotechar == "'" else '"')
+
+
+def _dialect_sample(lines: list[str]) -> str:
+    """A few lines from the middle of the head, clear of titles and footnotes, and unpadded."""
+    lines = [line.strip(" ") for line in lines if line.strip()]
+    lines = [line for line in lines if not line.startswith(COMMENT_MARKS)] or lines
+    count = max(1, min(8, _DIALECT_SAMPLE // max(map(len, lines), default=1)))
+    start = max(0, len(lines) - count + 1) // 2
+    return "\n".join(_PADDING.sub("", line[:_DIALECT_SAMPLE]) for line in lines[start:][:count])
 
 
 class _Text:

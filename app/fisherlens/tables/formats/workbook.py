@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.wording import listed
 from fisherlens.tables.building import GridBuilder
 from fisherlens.tables.formats.failures import refusing_damaged
 from fisherlens.tables.grid import BLOCK_CELLS, Grid, row_blocks
 from fisherlens.tables.layout import HEAD_ROWS, Row, find_layout, is_number
 from fisherlens.tables.names import Names
 from fisherlens.tables.options import Limits, ReadOptions
-from fisherlens.tables.wording import listed
 
 _COLUMN = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)""")
 _ROW = re.compile(rb"""\sr\s*=\s*["'][A-Za-z]*(\d+)""")
@@ -34,7 +34,7 @@ def read_workbook(file: BinaryIO, archive: ZipFile, options: ReadOptions, limits
     layout = find_layout(head, list(range(1, len(head) + 1)), options)
     body = sheet[layout.start :]
     builder = GridBuilder(layout.header, body.width, body.height, options, limits)
-    texts = {j: column for j, column in enumerate(body)}
+    texts = dict(enumerate(body))
     for block in row_blocks(body.shape):
         lines = np.arange(block.start, block.stop) + layout.start + 1
         builder.add_columns({j: column[block] for j, column in texts.items()}, lines)
