@@ -9,6 +9,7 @@ from fisherlens.core.arrays import Floats, Integers, blocks
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.folds import NEVER, assign_folds
 from fisherlens.core.gaussians import Gaussians
+from fisherlens.core.model import Model
 from fisherlens.core.options.signatures import Form, MlestOptions
 from fisherlens.core.progress import Observer
 from fisherlens.core.projection import Projection
@@ -44,7 +45,7 @@ def choose(adapter: Adapter, scene: Scene, groups: Integers | None, observer: Ob
     unjudged = "There is no held-out error: too few rows are labelled. Label two or more a class."
     warnings = [unjudged] if len(scene.known) and adapter.options.cv else []
     boldest = next(plan for plan in plans if plan.basis == "all rows")
-    if len(plans) == 1 or not misleads(adapter, trial, adapter.carry_out(boldest, trial, _TRIAL)):
+    if len(plans) == 1 or not _misleads(adapter, trial, adapter.carry_out(boldest, trial, _TRIAL)):
         return Choice(boldest, warnings=warnings)
     if len(scene.known):
         return Choice(plans[0], warnings=warnings)
@@ -56,14 +57,21 @@ def choose(adapter: Adapter, scene: Scene, groups: Integers | None, observer: Ob
     return Choice(Plan("source"), warnings=[reason])
 
 
-def misleads(adapter: Adapter, scene: Scene, projection: Projection) -> bool:
-    """Whether it changes many predictions though the rows still lie far from its classes."""
+def _misleads(adapter: Adapter, scene: Scene, projection: Projection) -> bool:
     source, moved = adapter.source, scene.through(projection.W, projection.center)
     changed = classify(source.gaussians, scene.rows) != classify(projection.gaussians, moved.rows)
-    misfit = np.average(nearest_distances(projection.gaussians, moved), weights=scene.weights)
-    # An overconfident source is that far from new rows of its own scene too.
-    allowed = max(_MISFIT, 1 / source.gaussians.calibration)
-    return bool(misfit > allowed and np.average(changed, weights=scene.weights) > _MANY_CHANGES)
+    share = float(np.average(changed, weights=scene.weights))
+    return is_rash(source, moved, projection.gaussians, share)
+
+
+def is_rash(source: Model, scene: Scene, adapted: Gaussians, changed_share: float) -> bool:
+    """Whether many predictions change though the rows still lie far from the adapted classes."""
+    if changed_share <= _MANY_CHANGES:
+        return False
+    # A source of few rows a feature is overconfident, and that far from rows of its own scene too.
+    wide = source.counts.sum() < 2 * len(source.features)
+    allowed = max(_MISFIT, 1 / source.gaussians.calibration) if wide else _MISFIT
+    return bool(np.average(nearest_distances(adapted, scene), weights=scene.weights) > allowed)
 
 
 def classify(gaussians: Gaussians, rows: Floats) -> Integers:
@@ -96,12 +104,18 @@ def _natural_form(adapter: Adapter, scene: Scene) -> Form:
     source = adapter.source
     if source.original is None or len(scene) < _ROWS_FOR_GAINS:
         return "shift"
-    ratios = Bands.of(scene, source).ratios
-    if not len(ratios):
+    bands = Bands.of(scene, source)
+    if not bands.used.any():
         return "shift"
-    well_known = source.counts.mean() >= 2 * len(ratios)
-    gross = np.median(np.abs(np.log(ratios))) > np.log(_GROSS_GAIN)
-    return "diagonal" if well_known or gross else "shift"
+    if source.counts.mean() >= 2 * len(bands.ratios):
+        return "diagonal"
+    # A gross change of gain is worth the risk, if undoing it brings the rows to the classes.
+    gains = np.ones(len(bands.used))
+    gains[bands.used] = bands.ratios
+    undone = scene.through(source.W / gains[:, None], bands.origin)
+    gross = np.median(np.abs(np.log(bands.ratios))) > np.log(_GROSS_GAIN)
+    fits = gross and nearest_distances(adapter.classes, undone).mean() < _MISFIT
+    return "diagonal" if fits else "shift"
 
 
 def _folds(adapter: Adapter, scene: Scene, groups: Integers | None) -> Integers | None:

@@ -23,6 +23,7 @@ from fisherlens.core.signatures.family import (
     times,
 )
 from fisherlens.core.signatures.mixture import Moments
+from fisherlens.core.signatures.origin import shrunk_original
 from fisherlens.core.signatures.scene import Scene
 
 _NEWTON_STEPS = 50
@@ -56,8 +57,8 @@ class Bands:
         W = np.eye(len(self.used))[:, self.used] / source.scale[self.used]
         return scene.through(W, source.center)
 
-    def classes(self, original: Gaussians, source: Model) -> Gaussians:
-        used, scale = self.used, source.scale[self.used]
+    def classes(self, source: Model) -> Gaussians:
+        original, used, scale = shrunk_original(source), self.used, source.scale[self.used]
         covariances = original.covariances[:, used][:, :, used] / np.outer(scale, scale)
         means = (original.means - source.center)[:, used] / scale
         return Gaussians(original.priors, means, covariances)

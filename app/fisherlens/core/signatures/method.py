@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from fisherlens.core.arrays import Floats
-from fisherlens.core.describing import build_model
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.methods.base import Adaptation
 from fisherlens.core.model import Model
 from fisherlens.core.options.signatures import MlestOptions, MlseOptions
@@ -17,8 +15,8 @@ from fisherlens.core.progress import Observer
 from fisherlens.core.projection import Projection
 from fisherlens.core.sample import Outline, Sample
 from fisherlens.core.signatures import origin
-from fisherlens.core.signatures.choice import choose, classify, misleads
-from fisherlens.core.signatures.family import blend
+from fisherlens.core.signatures.carried import carried_model
+from fisherlens.core.signatures.choice import choose, classify, is_rash
 from fisherlens.core.signatures.mixture import expect, without_strays
 from fisherlens.core.signatures.plans import Adapter, Effort
 from fisherlens.core.signatures.scene import Scene, check_names
@@ -69,87 +67,56 @@ def fit(
     effort = Effort(options.max_rows, options.max_iter, options.tol)
     projection = adapter.carry_out(choice.plan, scene, effort, observer)
     if choice.plan.basis == "source":
-        classes, pooling = source.gaussians, source.result.pooling or 1.0
-    gaussians = projection.gaussians
-    fields = {"pooling": pooling} | choice.fields | _effects(source, whole, scene, projection)
-    warnings = choice.warnings + _warnings(adapter, len(whole), scene, projection, fields)
-    gains = np.diag(projection.fields["A"]) if choice.plan.form == "diagonal" else None
-    return build_model(
-        options.method,
-        replace(
-            projection,
-            class_covariances=source.class_covariances
-            if gaussians.shared
-            else gaussians.covariances,
-            fields=projection.fields | fields,
-            warnings=warnings,
-        ),
-        features=source.features,
-        classes=source.classes,
-        counts=source.counts,
-        scale=source.scale if gains is None else source.scale * gains,
-        original=_original(source, classes, projection, gains),
+        classes, pooling = source.gaussians, source.result.pooling or float(source.gaussians.shared)
+    projection = replace(
+        projection,
+        fields=projection.fields | choice.fields | {"pooling": pooling},
+        warnings=choice.warnings,
     )
+    projection = _with_effects(projection, adapter, whole, scene)
+    return carried_model(options.method, source, classes, projection)
 
 
-def _effects(source: Model, whole: Scene, scene: Scene, projection: Projection) -> dict[str, Any]:
-    """Over all rows, also where the estimate came from a sample of them."""
-    moved = whole
+def _with_effects(
+    projection: Projection, adapter: Adapter, whole: Scene, scene: Scene
+) -> Projection:
+    """Over all rows, also where the estimate came from a sample. `scene` lacks the strays."""
+    source, gaussians = adapter.source, projection.gaussians
+    before = classify(source.gaussians, whole.rows)
     if projection.W is not source.W:
-        moved = whole.through(projection.W, projection.center)
-        scene = moved.take(np.searchsorted(whole.index, scene.index))
-    changed = classify(source.gaussians, whole.rows) != classify(projection.gaussians, moved.rows)
-    shares = expect(projection.gaussians, scene, scatter=False).totals / scene.total
-    return {
-        "proportions": dict(zip(source.classes, shares.round(12).tolist(), strict=True)),
+        whole = whole.through(projection.W, projection.center)
+        scene = whole.take(np.searchsorted(whole.index, scene.index))
+    changed = before != classify(gaussians, whole.rows)
+    totals = expect(gaussians, scene, scatter=False).totals
+    shares = (totals / scene.total).round(12).tolist()
+    fields: dict[str, Any] = projection.fields | {
+        "proportions": dict(zip(source.classes, shares, strict=True)),
         "changed_predictions": int(changed.sum()),
         "changed_share": float(changed.mean()),
     }
+    warnings = _scene_warnings(source, len(whole), scene, totals)
+    if held_out := fields.get("held_out"):
+        if fields["basis"] != "source" and held_out["after"]["error"] > held_out["before"]["error"]:
+            warnings.append("On the held-out labelled rows, the source did better than this fit.")
+    elif is_rash(source, scene, gaussians, fields["changed_share"]):
+        warnings.append(
+            "Many predictions changed, yet the adapted classes describe the new rows badly, so "
+            "the change may do harm. Label a few rows of each class to find out."
+        )
+    return replace(projection, fields=fields, warnings=projection.warnings + warnings)
 
 
-def _warnings(
-    adapter: Adapter, n: int, scene: Scene, projection: Projection, fields: dict[str, Any]
-) -> list[str]:
+def _scene_warnings(source: Model, n: int, scene: Scene, totals: Floats) -> list[str]:
     warnings = []
     if strays := n - len(scene):
         warnings.append(
             f"{strays:,} of {n:,} rows lie far from every class, as cloud or a fill value would. "
             "They were left out of the estimates and the proportions."
         )
-    shares = np.array(list(fields["proportions"].values()))
-    if (empty := shares * scene.total < 1).any() and scene.total >= 10 * len(shares):
-        absent = listed(compress(adapter.source.classes, empty))
+    if (totals < 1).any() and scene.total >= 10 * len(totals):
+        absent = listed(compress(source.classes, totals < 1))
         warnings.append(f"The new rows seem to hold none of class {absent}.")
-    held_out = fields.get("held_out")
-    if held_out and held_out["after"]["error"] > held_out["before"]["error"]:
-        if projection.fields["basis"] != "source":
-            warnings.append("On the held-out labelled rows, the source did better than this fit.")
-    elif not held_out and not adapter.automatic and misleads(adapter, scene, projection):
-        warnings.append(
-            "Many predictions changed, yet the adapted classes describe the new rows badly, so "
-            "the change may do harm. Label a few rows of each class to find out."
-        )
     return warnings
-
-
-def _original(
-    source: Model, before: Gaussians, projection: Projection, gains: Floats | None
-) -> Gaussians | None:
-    """The classes in the new scene's features, so that the result can be a source in its turn."""
-    known, after = source.original, projection.gaussians
-    if known is None:
-        return None
-    if gains is not None:
-        means = (known.means - source.center) * gains + projection.center
-        return Gaussians(after.priors, means, known.covariances * np.outer(gains, gains))
-    # A change in the projection is spread over the features by their regression on it.
-    W = source.W
-    cross = blend(known.priors, known.covariances) @ W
-    lift = cross @ np.linalg.pinv(W.T @ cross, hermitian=True)
-    stretches = np.linalg.solve(after.whiteners.mT, before.whiteners.mT) - np.eye(W.shape[1])
-    maps = np.eye(len(W)) + lift @ stretches @ W.T
-    means = known.means + (after.means - before.means) @ lift.T
-    return Gaussians(after.priors, means, maps @ known.covariances @ maps.mT)
 
 
 ADAPTATION = Adaptation(fit, check, memory)

@@ -11,6 +11,7 @@ from fisherlens.core.sample import UNLABELLED
 from fisherlens.core.signatures.scene import Scene
 
 _LEAST_LOG = -200.0  # smaller posteriors change nothing, and denormal numbers are slow
+_MOST_TABULATED = 10  # dimensions, up to which the products of coordinates are worth keeping
 _STRAY = 16  # times the usual squared distance
 
 
@@ -26,34 +27,25 @@ class Moments(NamedTuple):
 def expect(mixture: Gaussians, scene: Scene, *, scatter: bool) -> Moments:
     """The expectation step. A labelled row belongs wholly to its class."""
     c, k = mixture.means.shape
-    heights = (mixture.log_priors - mixture.log_determinants / 2)[:, None]
-    total, sums = -scene.total * k / 2 * math.log(2 * math.pi), np.zeros((c, k + 1))
-    products = np.zeros((len(mixture.covariances) * k, k))
+    separate = scatter and not mixture.shared
+    total = -scene.total * k / 2 * math.log(2 * math.pi)
+    sums = np.zeros((c, k + 1 if separate else 1, k + 1))
     for block in _blocks(mixture, scene):
-        rows, weights = scene.transposed[:, block], scene.weights[block]
-        shares = _distances(mixture, rows)
-        shares *= -0.5
-        shares += heights
-        if len(scene.known):
-            labels = scene.labels[block]
-            shares[(labels != UNLABELLED) & (labels != np.arange(c)[:, None])] = -np.inf
-        top = shares.max(axis=0)
-        shares -= top
-        np.exp(np.maximum(shares, _LEAST_LOG, out=shares), out=shares)
-        densities = shares.sum(axis=0)
-        total += float((np.log(densities) + top) @ weights)
-        shares *= weights / densities
-        sums += shares @ rows.T
-        if scatter:
-            weighted = rows[:k] * (weights if mixture.shared else shares[:, None])
-            products += weighted.reshape(len(products), -1) @ rows[:k].T
-    totals = sums[:, k]
-    means = sums[:, :k] / totals[:, None]
+        log_likelihood, shares = _posteriors(mixture, scene, block)
+        total += log_likelihood
+        if separate:
+            sums += _products(scene, block, shares)
+        else:
+            sums[:, 0] += shares @ scene.transposed[:, block].T
+    totals, firsts = sums[:, -1, k], sums[:, -1, :k]
+    means = firsts / totals[:, None]
+    if separate:
+        between = firsts[:, :, None] * firsts[:, None] / totals[:, None, None]
+        return Moments(total, totals, means, sums[:, :k, :k] - between)
     if not scatter:
         return Moments(total, totals, means, None)
-    between = sums[:, :k].T @ means if mixture.shared else sums[:, :k, None] * means[:, None]
-    within = products.reshape(-1, k, k) - between
-    return Moments(total, totals, means, (within + within.mT) / 2)
+    gaps = (means - scene.mean) * np.sqrt(totals)[:, None]
+    return Moments(total, totals, means, (scene.total * scene.covariance - gaps.T @ gaps)[None])
 
 
 def nearest_distances(mixture: Gaussians, scene: Scene) -> Floats:
@@ -72,6 +64,32 @@ def without_strays(mixture: Gaussians, scene: Scene) -> Scene:
     usual = max(float(np.median(distances)), 1 + 2 / mixture.means.shape[1])
     kept = (distances <= _STRAY * usual) | (scene.labels != UNLABELLED)
     return scene if kept.all() else scene.take(kept)
+
+
+def _posteriors(mixture: Gaussians, scene: Scene, block: slice) -> tuple[float, Floats]:
+    """The rows' log-likelihood but for a constant, and their (c, n) posteriors times weight."""
+    weights, heights = scene.weights[block], mixture.log_priors - mixture.log_determinants / 2
+    shares = _distances(mixture, scene.transposed[:, block])
+    shares *= -0.5
+    shares += heights[:, None]
+    if len(scene.known):
+        labels = scene.labels[block]
+        shares[(labels != UNLABELLED) & (labels != np.arange(len(shares))[:, None])] = -np.inf
+    top = shares.max(axis=0)
+    shares -= top
+    np.exp(np.maximum(shares, _LEAST_LOG, out=shares), out=shares)
+    densities = shares.sum(axis=0)
+    shares *= weights / densities
+    return float((np.log(densities) + top) @ weights), shares
+
+
+def _products(scene: Scene, block: slice, shares: Floats) -> Floats:
+    """(c, k + 1, k + 1): each class's weighted sum of (y, 1)(y, 1)'."""
+    if scene.rows.shape[1] <= _MOST_TABULATED:
+        pairs, places = scene.pairs
+        return np.asarray((shares @ pairs[:, block].T)[:, places])
+    scaled = np.sqrt(shares)[:, None] * scene.transposed[:, block]
+    return np.asarray(scaled @ scaled.mT)
 
 
 def _blocks(mixture: Gaussians, scene: Scene) -> list[slice]:

@@ -8,13 +8,14 @@ import numpy as np
 from fisherlens.core.arrays import Floats
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.gaussians import Gaussians
-from fisherlens.core.linear import NEGLIGIBLE, add_to_diagonal, rank
+from fisherlens.core.linear import add_to_diagonal, rank
 from fisherlens.core.model import Model
 from fisherlens.core.options.signatures import SceneOptions
 from fisherlens.core.regularisation import choose_pooling
 from fisherlens.core.signatures.family import blend
 from fisherlens.core.wording import listed
 
+_LEAST_RIDGE = 1e-8
 _MOST_SEPARATE = 2**17  # values; beyond, a covariance for each class costs far more than it gives
 
 
@@ -29,15 +30,29 @@ def projected_classes(source: Model, options: SceneOptions) -> tuple[Gaussians, 
     elif own is None or (automatic and own.size > _MOST_SEPARATE and not _frees_shapes(options)):
         covariances, pooling = gaussians.covariances, 1.0
     else:
-        covariances, pooling = _pool(own, source, options.pooling)
+        covariances, pooling = _pool(shrunk_covariances(source), source, options.pooling)
     return replace(gaussians, covariances=covariances), pooling
 
 
 def feature_classes(classes: Gaussians, source: Model, options: SceneOptions) -> Gaussians:
-    """`classes` are the source's, in features of unit deviation."""
+    """Pools the source's classes, given in features of unit deviation."""
     covariances = classes.covariances.copy()
-    add_to_diagonal(covariances, 100 * NEGLIGIBLE if options.pooling == "auto" else 0.0)
-    return Gaussians(classes.priors, classes.means, _pool(covariances, source, options.pooling)[0])
+    add_to_diagonal(covariances, _LEAST_RIDGE if options.pooling == "auto" else 0.0)
+    return replace(classes, covariances=_pool(covariances, source, options.pooling)[0])
+
+
+def shrunk_covariances(source: Model) -> Floats:
+    """Each class's own, for a source that shares one. That one shows what its shrinkage added."""
+    assert source.class_covariances is not None
+    own = (1 - _shrinkage(source)) * source.class_covariances
+    return own + (source.gaussians.covariances - _average(own, source))
+
+
+def shrunk_original(source: Model) -> Gaussians:
+    assert source.original is not None
+    covariances = (1 - _shrinkage(source)) * source.original.covariances
+    add_to_diagonal(covariances, _shrinkage(source) * source.scale**2)
+    return replace(source.original, covariances=covariances)
 
 
 def check_covariances(source: Model, options: SceneOptions) -> None:
@@ -52,13 +67,25 @@ def check_covariances(source: Model, options: SceneOptions) -> None:
         projected_classes(source, options)
 
 
+def _shrinkage(source: Model) -> float:
+    """An adapted model keeps its covariances shrunk already."""
+    return 0.0 if source.result.basis else source.result.shrinkage or 0.0
+
+
 def _frees_shapes(options: Any) -> bool:
     return "covariances" in getattr(options, "estimate", ())
 
 
+def _freedom(source: Model) -> Floats:
+    return np.maximum(source.counts - 1, 1e-9)
+
+
+def _average(covariances: Floats, source: Model) -> Floats:
+    return blend(_freedom(source) / _freedom(source).sum(), covariances)
+
+
 def _pool(covariances: Floats, source: Model, pooling: float | str) -> tuple[Floats, float]:
-    freedom = np.maximum(source.counts - 1, 1e-3)
-    average = blend(freedom / freedom.sum(), covariances)
+    freedom, average = _freedom(source), _average(covariances, source)
     try:
         T = Gaussians(freedom, np.empty(0), average[None]).whiteners[0]
     except np.linalg.LinAlgError:

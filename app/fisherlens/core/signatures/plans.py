@@ -17,7 +17,7 @@ from fisherlens.core.signatures.climbing import Climb
 from fisherlens.core.signatures.estimation import Estimation
 from fisherlens.core.signatures.family import Estimate, Family
 from fisherlens.core.signatures.gains import Bands, Gains
-from fisherlens.core.signatures.mixture import without_strays
+from fisherlens.core.signatures.mixture import nearest_distances, without_strays
 from fisherlens.core.signatures.pull import Pull
 from fisherlens.core.signatures.scene import Scene
 from fisherlens.core.signatures.shift import Shift
@@ -27,6 +27,7 @@ Basis: TypeAlias = Literal["all rows", "labelled rows", "source"]
 _FIRMNESS_BY_DEFAULT, _FIRMNESS_WHEN_ASKED = 1.0, 0.05
 _WORK = 4e8  # products in one pass over the rows, when max_rows is not given
 _FEWEST_ROWS, _MOST_ROWS = 3000, 100_000
+_FAR = 1.5
 _MOST_GUESSES = 24
 
 
@@ -39,6 +40,11 @@ class Effort(NamedTuple):
     rows: int | None
     max_iter: int
     tol: float
+
+
+def _lies_far(start: Estimate, scene: Scene) -> bool:
+    """Whether the rows are so far from the classes that they might all fall to the closest."""
+    return bool(nearest_distances(start.mixture, scene).mean() > _FAR)
 
 
 @dataclass(frozen=True)
@@ -77,10 +83,12 @@ class Adapter:
             climb, start = self._anchor(climb)
         if plan.basis == "labelled rows":
             climb = replace(climb, frees_classes=False)
-        elif "means" in free and (plan.form or self.cautious):
+        elif plan.form or ("means" in free and self.cautious and _lies_far(start, scene)):
             start = climb.best_start([start, *self._guesses(climb)])
         estimate, solution = climb.run(start, effort.max_iter, effort.tol, observer)
         projection = climb.family.carry(self.source, estimate)
+        if plan.form == "diagonal" and self.cautious:
+            projection = self._with_projected_priors(projection, scene, family.pull)
         pull = family.pull.gains if plan.form else family.pull.means * len(self.source.classes)
         fields = outcome(solution) | {"shrinkage": pull / (pull + scene.total)}
         return replace(projection, fields=projection.fields | fields | {"basis": plan.basis})
@@ -114,12 +122,9 @@ class Adapter:
             # Against classes that lie too far apart for it, A would stretch one over the scene.
             spread = self.classes.covariances / (self.classes.calibration if self.cautious else 1)
             return Affine(replace(self.classes, covariances=spread), pull, self.classes), scene
-        assert source.original is not None
         bands = Bands.of(scene, source)
         scene = bands.view(scene, source)
-        classes = origin.feature_classes(
-            bands.classes(source.original, source), source, self.options
-        )
+        classes = origin.feature_classes(bands.classes(source), source, self.options)
         return Gains(classes, pull, bands, self.classes), scene
 
     def _anchor(self, climb: Climb) -> tuple[Climb, Estimate]:
@@ -138,10 +143,18 @@ class Adapter:
         """Starts that match the scene's moments, for several ideas of which classes it holds."""
         family, priors = climb.family, climb.family.base.priors
         c, k = family.base.means.shape
-        count = int(min(_WORK / 200 / (c * k + family.base.covariances.size), _MOST_GUESSES))
+        count = int(min(_WORK / 1000 / (c * k + family.base.covariances.size), _MOST_GUESSES))
         drawn = np.random.default_rng(self.options.seed).dirichlet(np.full(c, 0.3), count)
         ideas = [priors, *(0.98 * drawn + 0.02 / c)] if climb.frees_priors else [priors]
         return [family.matched(climb.scene, idea).with_priors(idea) for idea in ideas]
+
+    def _with_projected_priors(self, rule: Projection, scene: Scene, pull: Pull) -> Projection:
+        """Over many features, a broad class that is absent still takes the others' odd rows."""
+        if rule.W.shape[1] == scene.rows.shape[1]:
+            return rule
+        climb = Climb(Shift(self.classes, pull), scene.through(rule.W, rule.center), True, False)
+        priors = climb.run(climb.family.unchanged, 200, 1e-8).estimate.mixture.priors
+        return replace(rule, gaussians=replace(rule.gaussians, priors=priors))
 
     def _keep(self, scene: Scene, observer: Observer) -> Projection:
         source = self.source

@@ -67,6 +67,15 @@ class Scene:
         """(k + 1, n), the last line all ones. Sums over classes are quickest with rows last."""
         return np.ascontiguousarray(np.vstack([self.rows.T, np.ones(len(self))]))
 
+    @cached_property
+    def pairs(self) -> tuple[Floats, Integers]:
+        """The products of each two lines of `transposed`, and a table of which product is whose."""
+        lines = self.transposed
+        first, second = np.triu_indices(len(lines))
+        places = np.empty((len(lines), len(lines)), np.intp)
+        places[first, second] = places[second, first] = np.arange(len(first))
+        return np.concatenate([line * lines[j:] for j, line in enumerate(lines)]), places
+
     def through(self, W: Floats, center: Floats) -> Self:
         """With (X - center) W as rows."""
         width = self.table.shape[1]
