@@ -1,6 +1,7 @@
 """Arrays and data frames as files that the service reads with no loss: npy, npz and Parquet."""
 
 import io
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from fisherlens.core import inputs
 def pack_table(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str, Any]]:
     """The file, and the fields that go with it. With `y`, every column of X is a feature."""
     if y is None and inputs.column_names(X):
-        return _parquet(X), fields
+        return _parquet(X, [fields["label"]] if "label" in fields else X.columns), fields
     fields = dict(fields)
     rows = _numbers(X)
     arrays = {"X": rows}
@@ -32,7 +33,7 @@ def pack_rows(X: Any) -> bytes:
         np.save(file, _numbers(X), allow_pickle=False)
         return file.getvalue()
     rows = np.asarray(X)
-    return _npz({"X": rows, "features": np.array(names)}) if _is_numeric(rows) else _parquet(X)
+    return _npz({"X": rows, "features": np.array(names)}) if _is_numeric(rows) else _parquet(X, ())
 
 
 def _is_numeric(array: NDArray[Any]) -> bool:
@@ -57,15 +58,16 @@ def _npz(arrays: dict[str, NDArray[Any]]) -> bytes:
     return file.getvalue()
 
 
-def _parquet(frame: Any) -> bytes:
+def _parquet(frame: Any, possible_labels: Container[str]) -> bytes:
     """Column by column, which needs neither pandas nor pyarrow."""
     import polars as pl
 
-    columns = {name: np.asarray(frame[name]) for name in frame.columns}
-    plain = {
-        name: values if values.dtype.kind in "iuf" else _texts(values.astype(object))
-        for name, values in columns.items()
-    }
+    plain = {}
+    for name in frame.columns:
+        values = np.asarray(frame[name])
+        if values.dtype == bool and name not in possible_labels:
+            values = values.astype(np.uint8)
+        plain[name] = values if values.dtype.kind in "iuf" else _texts(values)
     file = io.BytesIO()
     pl.DataFrame(plain).write_parquet(file, compression="uncompressed", statistics=False)
     return file.getvalue()

@@ -1,5 +1,6 @@
 """From a job to a page. Jinja escapes every name and label."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -108,7 +109,12 @@ def _environment() -> "Environment":
 
 
 def _percent(share: float | None, digits: int = 1) -> str:
-    return "n/a" if share is None else f"{share:.{digits}%}"
+    """A small share gets the digits that keep it from reading as none."""
+    if share is None:
+        return "n/a"
+    if digits and 0 < share < 0.005:
+        digits = min(-math.floor(math.log10(share)) - 1, 5)
+    return f"{share:.{digits}%}"
 
 
 def _number(value: Any, digits: int = 4) -> str:

@@ -10,6 +10,7 @@ from fisherlens.core.model import Model
 from fisherlens.jobs.outputs import Projection
 
 MOST_CLASSES = 42  # that have a colour and a marker of their own
+_FEW_CLASSES = 7  # are coloured where there are more than that, since most must be grey anyway
 MOST_AXES = 12
 _MOST_ROWS = 5000
 _LEAST_ROWS = 25  # of each class, so that a rare one stays in sight
@@ -20,7 +21,8 @@ def view_of(model: Model, rows: Projection) -> dict[str, Any]:
     places = {label: place for place, label in enumerate(model.classes)}
     y = np.array([places.get(label, -1) if label else -1 for label in rows.labels], np.intp)
     counts = np.bincount(y + 1, minlength=len(places) + 1)[1:]
-    named = np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES])
+    coloured = len(places) if len(places) <= MOST_CLASSES else _FEW_CLASSES
+    named = np.sort(np.argsort(-counts, kind="stable")[:coloured])
     groups = [_class_group(model, place) for place in named.tolist()]
     members = [np.flatnonzero(y == place) for place in named]
     for label, chosen in (
@@ -37,7 +39,7 @@ def view_of(model: Model, rows: Projection) -> dict[str, Any]:
         f"Component {number}" + (f" ({share:.0%})" if len(model.result.explained) > 1 else "")
         for number, share in enumerate(model.result.explained[:MOST_AXES], 1)
     ]
-    return {"axes": axes, "groups": groups} | drawn(groups, members, rows)
+    return {"axes": axes, "groups": groups, "coloured": coloured} | drawn(groups, members, rows)
 
 
 def _class_group(model: Model, place: int) -> dict[str, Any]:

@@ -24,12 +24,13 @@ function styleOf(group, index) {
 
 function draw(id, traces, xaxis, yaxis, more) {
   const axis = ({ title, ...rest }) => ({
-    title: { text: title, standoff: 8 }, automargin: true, zeroline: false,
+    title: { text: title, standoff: 8 }, zeroline: false,
     gridcolor: "#edf0f3", linecolor: "#b9c1cc", showline: true, ...rest,
   });
   const layout = {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#3c4654" },
-    margin: { l: 10, r: 10, t: 10, b: 10 }, showlegend: false, hovermode: "closest",
+    // Automatic margins would draw every point twice.
+    margin: { l: 62, r: 10, t: 10, b: 44 }, showlegend: false, hovermode: "closest",
     xaxis: axis(xaxis), yaxis: axis(yaxis), ...more,
   };
   return Plotly.react(id, traces, layout, {
@@ -84,7 +85,7 @@ function drawScatter(view, i, j, focus) {
     (group.mean ? points : greys).push({
       ...common, mode: "markers", x: group.columns[i], y: group.columns[j],
       text: group.notes.map(asText), hoverinfo: "text",
-      marker: { color: colour, symbol, size: crowded ? 4.5 : 7.5, opacity: crowded ? 0.5 : 0.8 },
+      marker: { color: colour, symbol, size: crowded ? 5 : 7.5, opacity: crowded ? 0.6 : 0.8 },
     });
     if (!group.mean) return;
     const line = { color: colour, width: view.groups.length > 14 ? 1.2 : 2 };

@@ -37,7 +37,7 @@ function showCurve(points) {
   const starts = drawCurve(points, job.direction);
   let note = starts.length > 1 ? `Of ${starts.length} starts, the best is bold.` : "";
   if (!starts.length && !live) note = "The job gave no finite value to draw.";
-  if (points.length === 1 && !live) note = "One step was all that it took.";
+  if (points.length === 1 && !live) note = "No iteration was needed.";
   byId("curve-note").textContent = note;
 }
 
