@@ -10,7 +10,7 @@ from fisherlens.core.arrays import Floats
 from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.model import Model
 from fisherlens.core.projection import Projection
-from fisherlens.core.result import Result, StopReason
+from fisherlens.core.result import RankedFeature, Result, StopReason
 from fisherlens.core.separability import separability
 
 MOST_RANKED = 1000
@@ -90,7 +90,7 @@ def _explained(gaussians: Gaussians) -> list[float]:
 
 def _rank_features(
     projection: Projection, scale: Floats, features: Sequence[str]
-) -> list[dict[str, Any]]:
+) -> list[RankedFeature]:
     """Each component counts by the share of its variance that the classes explain."""
     gaussians = projection.gaussians
     variances = np.einsum("cii->ci", gaussians.covariances)
@@ -101,6 +101,6 @@ def _rank_features(
     parts /= parts.sum() or 1.0
     order = np.argsort(-parts, kind="stable")[:MOST_RANKED]
     return [
-        {"feature": features[j], "importance": part}
+        RankedFeature(features[j], part)
         for j, part in zip(order.tolist(), parts[order].tolist(), strict=True)
     ]

@@ -22,7 +22,7 @@ def working_memory(options: ProjectionOptions, outline: Outline, *, per_class: b
     n, d, c, r, k = dimensions(options, outline)
     validates = count_folds(options, sum(outline.counts.values()), d) > 0
     stacks = 5 if per_class else int(not is_wide(n, d) and is_cheap_per_class(n, d, c))
-    covariances = c * k * k if per_class else min(c * k * k, SMALL)
+    covariances = c * k * k if per_class or c * k * k <= SMALL else 0
     fit = (7 + stacks * c) * r * r + 6 * c * r + 4 * covariances + d * (k + 24) + n * 6
     if not stacks:
         fit += n * k

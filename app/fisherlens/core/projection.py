@@ -9,6 +9,7 @@ from fisherlens.core import canonical
 from fisherlens.core.arrays import Floats, Integers, blocks, project
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.gaussians import Gaussians
+from fisherlens.core.linear import add_to_diagonal
 from fisherlens.core.solvers.loop import Solution
 from fisherlens.core.statistics import gather
 from fisherlens.core.training import SMALL
@@ -77,6 +78,8 @@ def conclude(
         means *= signs
         if covariances is not None:
             covariances *= signs * signs[:, None]
+    else:  # a solver may leave columns that are parallel to within rounding
+        add_to_diagonal(pooled, 1e-13 * pooled.diagonal())
     used = pooled[None]
     if pooling is not None and covariances is not None:
         used = (1 - pooling) * covariances + pooling * pooled

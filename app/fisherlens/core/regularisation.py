@@ -27,8 +27,19 @@ def choose_shrinkage(eigenvalues: Floats, n_features: int, freedom: float) -> fl
     distance = (1 / shrunk) @ eigenvalues  # the mean squared distance of a training row
     leverage = np.minimum((1 - _SHRINKAGES) * distance / max(freedom, 1), 1 - 1e-12)
     losses = np.log(shrunk).sum(axis=1) + unseen * np.log(_SHRINKAGES) + distance / (1 - leverage)
-    # Many independent features would outvote the few correlated ones that may hold the signal.
-    return min(float(_SHRINKAGES[losses.argmin()]), n_features / max(freedom, 1))
+    ceiling = _ceiling(float(eigenvalues.min()), n_features / max(freedom, 1))
+    return min(float(_SHRINKAGES[losses.argmin()]), ceiling)
+
+
+def _ceiling(smallest: float, features_per_row: float) -> float:
+    """Many independent features would outvote the few correlated ones that may hold the signal.
+
+    So add no more than sampling can have taken from the smallest eigenvalue (Marchenko-Pastur).
+    """
+    if features_per_row >= 1:
+        return 1.0
+    lost = smallest * (1 / (1 - features_per_row**0.5) ** 2 - 1)
+    return min(float(lost), features_per_row)
 
 
 def choose_pooling(covariances: Floats, freedom: Floats) -> float:

@@ -1,5 +1,6 @@
 """What a fit reports. It is the OpenAPI schema too, so nothing here imports numpy."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
@@ -44,11 +45,12 @@ class Pair(Record):
     jeffries_matusita: float = Field(description="2 (1 - exp(-bhattacharyya)), from 0 to 2.")
 
 
-class RankedFeature(Record):
+@dataclass(slots=True)  # a thousand models would take longer to make than a small fit
+class RankedFeature:
+    """`importance` is a share of the squared weights, with features in within-class deviations."""
+
     feature: str
-    importance: float = Field(
-        description="Its share of the squared weights, with features in within-class deviations."
-    )
+    importance: float
 
 
 class Score(Record):

@@ -118,7 +118,7 @@ def degrees_of_freedom(counts: Integers, totals: Floats) -> Floats:
 def gather(X: Floats, rows: ClassRows, *, per_class: bool) -> ClassStatistics:
     """One pass over the rows, in blocks.
 
-    Each class is measured from its own first row. That keeps the digits of data far from the
+    Each class is measured from values of its own. That keeps the digits of data far from the
     origin, and makes the scatter of a constant column exactly 0.
     """
     origins = X[rows.index[np.minimum(rows.starts, len(rows.index) - 1)]]
@@ -142,6 +142,8 @@ def _sum_by_class(X: Floats, rows: ClassRows, origins: Floats) -> tuple[Floats, 
         zip(rows.starts.tolist(), rows.counts.tolist(), strict=True)
     ):
         members, product = slice(start, start + count), Products(products[i])
+        if count > _rows_per_product(d):  # typical values make smaller squares than any one row
+            origins[i] = np.sort(X[rows.index[members][:15]], axis=0)[7]
         for block in blocks(count, d, at_least=_rows_per_product(d)):
             values = X[rows.index[members][block]]
             values -= origins[i]

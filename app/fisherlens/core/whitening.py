@@ -25,7 +25,8 @@ class Whitened:
         self.shrinkage = self._choose_shrinkage(options.shrinkage)
         # The least ridge that makes a singular covariance invertible gives the limit as it nears 0.
         singular = self.frame.within_rank < len(self.frame.pooled)
-        self.ridge = max(self.shrinkage, linear.NEGLIGIBLE) if singular else self.shrinkage
+        least = max(linear.NEGLIGIBLE, 3e-8 * float(self.frame.eigenvalues.min(initial=1)))
+        self.ridge = max(self.shrinkage, least) if singular else self.shrinkage
         shrunk = (1 - self.ridge) * self.frame.pooled
         linear.add_to_diagonal(shrunk, self.ridge)
         self.basis = linear.inverse_lower(np.linalg.cholesky(shrunk)).T  # (r, r), in the frame
@@ -35,8 +36,14 @@ class Whitened:
     def _choose_shrinkage(self, given: float | Literal["auto"]) -> float:
         if given != "auto":
             return given
-        n_features = int(np.count_nonzero(self.frame.inverse_scale))
-        return choose_shrinkage(self.frame.eigenvalues, n_features, float(self.freedom.sum()))
+        frame, c = self.frame, len(self.priors)
+        n_features = int(np.count_nonzero(frame.inverse_scale))
+        # A weight or a repeat brings no news of the covariance, so count rows, or distinct rows
+        # where the ranks give their number away.
+        freedom = int(self.training.summary.counts.sum()) - c
+        if frame.within_rank + c - 1 == frame.rank < n_features:
+            freedom = frame.within_rank
+        return choose_shrinkage(frame.eigenvalues, n_features, freedom)
 
     @property
     def unbounded(self) -> bool:

@@ -1,0 +1,113 @@
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import fisherlens
+from fisherlens import InvalidInput
+from fisherlens.core import shards
+from fisherlens.core.fitting import estimate_memory, fit_sample
+from fisherlens.core.options import parse_options
+from fisherlens.core.sample import Outline, Sample
+from tests.core.made import SUPERVISED, noise, table, wide
+
+
+def sample_of(X, y, weights=None):
+    classes, codes = np.unique(y, return_inverse=True)
+    features = tuple(f"f{j}" for j in range(X.shape[1]))
+    return Sample(X, codes, tuple(map(str, classes)), features, weights)
+
+
+def ten_shards(X, y, weights=None):
+    """Sorted by class, so most lack some; every other one has its columns reversed."""
+    parts = [
+        sample_of(X[rows], y[rows], None if weights is None else weights[rows])
+        for rows in np.array_split(np.argsort(-y, kind="stable"), 10)
+    ]
+    parts[1::2] = [replace(p, X=p.X[:, ::-1], features=p.features[::-1]) for p in parts[1::2]]
+    return parts
+
+
+def fit_parts(parts, options, share):
+    stored = (shards.summarise(part, options, share).to_bytes() for part in parts)
+    return shards.fit_shards(map(shards.ShardSummary.from_bytes, stored), options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "gradient-lda", "shrinkage": 0.1},
+        {"method": "lda", "priors": "uniform"},
+        {"method": "gradient-lda", "solver": "paper", "n_components": 1, "max_iter": 5},
+        {"method": "divergence", "shrinkage": 0.1},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("share", [0.1, 1])
+def test_ten_shards_give_the_single_tables_w(options, share):
+    X, y = table(sizes=(500, 300, 700, 400))
+    weights = np.random.default_rng(0).integers(0, 3, len(y)).astype(float)
+    options = parse_options(options["method"], options)
+    model, kept = fit_parts(ten_shards(X + 1000, y, weights), options, share)
+    single = fit_sample(sample_of(X + 1000, y, weights), options)
+    assert_allclose(model.W, single.W, rtol=0, atol=1e-9)
+    assert_allclose(model.predict_proba(X + 1000), single.predict_proba(X + 1000), atol=1e-8)
+    assert len(kept.y) == pytest.approx(share * np.count_nonzero(weights), rel=0.1)
+    assert ("random sample" in " ".join(model.result.warnings)) == (share < 1)
+
+
+def test_wide_shards_are_stacked():
+    X, y = wide()
+    parts, options = ten_shards(X, y), parse_options("lda", {})
+    outline = shards.merge_outlines(part.outline() for part in parts)
+    assert outline == sample_of(X, y).outline()
+    model, _ = fit_parts(parts, options, shards.row_share(options, outline))
+    single = fisherlens.fit(X, y, "lda")
+    assert_allclose(model.W, single.W, atol=1e-9)
+    assert model.result.validation == single.result.validation
+
+
+@pytest.mark.parametrize("method", SUPERVISED)
+def test_validation_on_a_sample_says_so(method):
+    X, y = table(sizes=(800, 900, 700))
+    model, kept = fit_parts(ten_shards(X, y), parse_options(method, {"cv": 3}), 0.1)
+    assert model.result.validation.n_samples == len(kept.y)
+    assert f"sample of {len(kept.y)}" in model.result.warnings[-1]
+    assert "the validation" in model.result.warnings[-1]
+    assert model.score(X, y).error < fisherlens.fit(X, y).score(X, y).error + 0.02
+
+
+def test_what_shards_cannot_do_is_refused():
+    outline = Outline(1000, ("a", "b"), {"x": 500, "y": 500}, n_groups=10)
+    with pytest.raises(InvalidInput, match="'b', 'c'"):
+        shards.merge_outlines([outline, replace(outline, features=("a", "c"))])
+    with pytest.raises(InvalidInput, match="group"):
+        shards.check_shards(parse_options("lda", {"cv": 5}), outline)
+
+
+def test_the_memory_for_shards_does_not_grow_with_their_number():
+    shard = Outline(10**6, tuple(map(str, range(50))), {"x": 500_000, "y": 500_000})
+    few, many = (
+        shards.estimate_shard_memory(parse_options("lda", {}), [shard] * n) for n in (3, 300)
+    )
+    assert 8 * 50 * 10**6 < many <= few < 2 * 8 * 50 * 10**6
+
+
+@pytest.mark.parametrize(
+    ("method", "sizes", "d"),
+    [
+        ("gradient-lda", [100_000] * 3, 20),
+        ("gradient-lda", [50] * 4, 20_000),
+        ("gradient-lda", [4] * 500, 300),
+        ("divergence", [100] * 10, 200),
+    ],
+)
+def test_the_memory_estimate_covers_the_fit_and_is_not_far_above(method, sizes, d):
+    sample, options = sample_of(*noise(0, sizes, d)), parse_options(method, {})
+    tracemalloc.start()
+    fit_sample(sample, options)
+    peak = tracemalloc.get_traced_memory()[1] + sample.X.nbytes
+    tracemalloc.stop()
+    assert peak < estimate_memory(options, sample.outline()) < 4 * peak

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fisherlens
+from fisherlens.core.calibration import calibrate
+from fisherlens.core.folds import NEVER, assign_folds, split
+from fisherlens.core.sample import Sample
+from fisherlens.core.training import prepare
+from tests.core.made import SUPERVISED, Recorder, moments, noise, table, wide
+
+
+def training_of(X, y, groups=None):
+    classes, features = tuple(map(str, np.unique(y))), tuple(map(str, range(X.shape[1])))
+    return prepare(Sample(X, y, classes, features, groups=groups), per_class=True)
+
+
+def test_folds_are_stratified_and_follow_the_rows_not_their_order():
+    X, y = table()
+    folds = assign_folds(training_of(X, y), 5, seed=0)
+    assert [np.bincount(y[folds == fold]).tolist() for fold in range(5)] == [[8, 10, 12]] * 5
+    assert_array_equal(assign_folds(training_of(X[::-1] * 7, y[::-1]), 5, seed=0), folds[::-1])
+    assert (assign_folds(training_of(X, y), 5, seed=1) != folds).any()
+
+
+def test_a_group_stays_in_one_fold_and_a_class_of_one_group_is_never_held_out():
+    X, y = table()
+    groups = np.where(y == 0, 99, np.arange(len(y)) % 10 + 10 * y)
+    folds = assign_folds(training_of(X, y, groups), 5, seed=0)
+    assert all(len(set(folds[groups == group])) == 1 for group in set(groups))
+    assert [set(folds[y == label]) for label in range(3)] == [{NEVER}, *[set(range(5))] * 2]
+
+
+def test_merged_fold_statistics_are_those_of_the_remaining_rows():
+    X, y = table(sizes=(3000, 4000, 2000), d=10)
+    training = training_of(X, y)
+    for rest, held in split(training, assign_folds(training, 3, seed=0), per_class=True):
+        expected = moments(np.delete(X, held, axis=0), np.delete(y, held))[1]
+        assert_allclose(rest.statistics.covariances(), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("method", ["gradient-lda", "divergence"])
+@pytest.mark.parametrize("make", [table, wide])
+def test_validation_is_that_of_fits_that_never_saw_the_fold(method, make):
+    X, y = make()
+    folds, confusion = assign_folds(training_of(X, y), 4, seed=0), np.zeros((3, 3), int)
+    for held in (folds == fold for fold in range(4)):
+        model = fisherlens.fit(X[~held], y[~held], method, priors="uniform", cv=0)
+        confusion += model.score(X[held], y[held]).confusion
+    validation = fisherlens.fit(X, y, method, priors="uniform", cv=4).result.validation
+    assert validation.confusion == confusion.tolist()
+    assert validation.error == pytest.approx(1 - confusion.trace() / len(y))
+    assert_allclose(validation.recall, confusion.diagonal() / np.bincount(y))
+    assert validation.better_than_guessing
+
+
+def test_folds_tell_of_their_phase_and_add_no_points():
+    plain, validated = Recorder(), Recorder()
+    assert fisherlens.fit(*table(), observer=plain).result.validation is None
+    fisherlens.fit(*table(), cv=2, observer=validated)
+    assert validated.points == plain.points
+    assert validated.phases == ["fitting", "validating fold 1 of 2", "validating fold 2 of 2"]
+
+
+def test_groups_stop_replicates_from_flattering():
+    X, y = noise(0, (15, 15), 200)
+    groups = np.arange(30).repeat(3)
+    X, y = X[groups] + 0.05 * noise(1, [90], 200)[0], y[groups]
+    assert fisherlens.fit(X, y).result.validation.error < 0.1
+    assert fisherlens.fit(X, y, groups=groups).result.validation.error > 0.3
+
+
+@pytest.mark.parametrize("method", SUPERVISED)
+@pytest.mark.parametrize(("sizes", "d"), [((30, 30), 20_000), ((45, 15), 2000), ((20, 20, 20), 40)])
+def test_noise_is_called_noise_and_new_rows_get_the_priors(method, sizes, d):
+    model = fisherlens.fit(*noise(0, sizes, d), method)
+    priors = np.array(sizes) / sum(sizes)
+    assert model.result.validation.error == pytest.approx(1 - priors.max(), abs=0.15)
+    assert "no better than guessing" in " ".join(model.result.warnings)
+    assert abs(model.predict_proba(noise(1, [100], d)[0]) - priors).mean() < 0.08
+
+
+def test_calibration_recovers_a_planted_overconfidence():
+    generator, y = np.random.default_rng(0), np.arange(20_000) % 2
+    log_odds = 2 * (generator.normal(size=len(y)) + 2 * y - 1)
+    scores = np.column_stack([np.zeros(len(y)), 5 * log_odds])
+    found = calibrate(scores, y, np.log([0.5, 0.5]), np.full(len(y), 1 / len(y)))
+    assert found.power == pytest.approx(0.2, abs=0.01)
+
+
+def test_calibration_tempers_probabilities_and_keeps_the_labels():
+    X, y = table(sizes=(700, 400), d=300, apart=0.2)
+    plain, calibrated = (fisherlens.fit(X[:50], y[:50], cv=cv) for cv in (0, 5))
+    assert_array_equal(calibrated.predict(X), plain.predict(X))
+
+    def log_loss(model):
+        return -np.log(model.predict_proba(X)[np.arange(len(y)), y] + 1e-300)[50:].mean()
+
+    assert log_loss(calibrated) < log_loss(plain) / 2
+
+
+def test_a_fold_that_cannot_be_fitted_costs_only_the_validation():
+    X, y = table(sizes=(7, 7, 7))
+    result = fisherlens.fit(X, y, "divergence", shrinkage=0, pooling=0, restarts=1).result
+    assert result.validation is None
+    assert "There is no validation" in " ".join(result.warnings)
