@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 from fisherlens.core.arrays import Floats, Integers
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.sample import UNLABELLED
-from fisherlens.core.wording import listed
 
 
 def as_numbers(values: ArrayLike, name: str) -> Floats:
@@ -38,20 +37,6 @@ def column_names(X: Any) -> tuple[str, ...] | None:
     names = tuple(getattr(X, "columns", ()))
     usable = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
     return names if names and usable else None
-
-
-def in_order(X: Any, features: tuple[str, ...]) -> Any:
-    """A data frame's columns, matched by name."""
-    names = column_names(X)
-    if names is None or names == features:
-        return X
-    present = set(names)
-    missing = [name for name in features if name not in present]
-    if not missing:
-        return X[list(features)]
-    if features == numbered_features(len(names)):  # fitted without names: go by position
-        return X
-    raise InvalidInput("missing_features", f"X lacks the features {listed(missing)}: add them.")
 
 
 def numbered_features(d: int) -> tuple[str, ...]:

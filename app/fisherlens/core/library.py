@@ -51,7 +51,7 @@ def fit(
         options["priors"] = {inputs.label_text(label): prior for label, prior in priors.items()}
     parsed = parse_options(method, options)
     if source is not None and features is None:
-        X, features = inputs.in_order(X, source.features), source.features
+        X, features = source.in_order(X), source.features
     rows = _finite_rows(X)
     n = len(rows)
     labels, codes = inputs.encode(inputs.as_column(np.full(n, np.nan) if y is None else y, "y", n))

@@ -23,7 +23,7 @@ def pivoted_factor(A: Floats, tolerance: float) -> tuple[Floats, Integers]:
 
 def spectrum(A: Floats) -> Floats:
     """The eigenvalues that are more than rounding, of a covariance with variances of one size."""
-    values: Floats = np.linalg.eigvalsh(A)
+    values = np.asarray(np.linalg.eigvalsh(A), float)
     return values[values > max(NEGLIGIBLE, 1e-14 * values[-1])]
 
 

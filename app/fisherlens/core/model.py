@@ -14,6 +14,7 @@ from fisherlens.core import archive, inputs
 from fisherlens.core.arrays import BLOCK_VALUES, Floats, Integers, blocks, project, softmax
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.gaussians import Gaussians
+from fisherlens.core.matching import positions
 from fisherlens.core.result import Result, Score
 from fisherlens.core.sample import UNLABELLED
 from fisherlens.core.scoring import compare
@@ -41,7 +42,7 @@ class Model:
 
     def transform(self, X: ArrayLike) -> Floats:
         """(n, d) to (n, k): (X - center) W. A row with NaN gives a row of NaN."""
-        rows = inputs.as_rows(inputs.in_order(X, self.features) if hasattr(X, "columns") else X)
+        rows = inputs.as_rows(self.in_order(X) if hasattr(X, "columns") else X)
         if rows.shape[1] != len(self.center):
             raise InvalidInput(
                 "wrong_width",
@@ -91,6 +92,13 @@ class Model:
         truth = np.array([places[name] for name in names])[codes[scored]]
         weights = None if weights is None else weights[scored]
         return Score.model_validate(compare(truth, predicted[scored], list(places), weights))
+
+    def in_order(self, frame: Any) -> Any:
+        """A data frame's columns, matched to the features by name. Other rows pass unchanged."""
+        names = inputs.column_names(frame)
+        if names is None or self.features in (names, inputs.numbered_features(len(names))):
+            return frame
+        return frame[[names[place] for place in positions(self.features, names)]]
 
     @cached_property
     def _labels(self) -> NDArray[Any]:

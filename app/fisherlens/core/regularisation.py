@@ -35,11 +35,12 @@ def _ceiling(smallest: float, features_per_row: float) -> float:
     """Many independent features would outvote the few correlated ones that may hold the signal.
 
     So add no more than sampling can have taken from the smallest eigenvalue (Marchenko-Pastur).
+    As features approach rows in number that eigenvalue says less, and the bound gives way.
     """
     if features_per_row >= 1:
         return 1.0
     lost = smallest * (1 / (1 - features_per_row**0.5) ** 2 - 1)
-    return min(float(lost), features_per_row)
+    return min(max(float(lost), features_per_row**3), features_per_row)
 
 
 def choose_pooling(covariances: Floats, freedom: Floats) -> float:

@@ -1,7 +1,7 @@
 """Cross-validation: the error on held-out rows, and probabilities that live up to it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -59,22 +59,37 @@ def validated(
     )
     scores *= power
     scores += prior_power * gaussians.log_priors
-    score = compare(y, scores.argmax(axis=1), sample.classes, weights)
-    error, chance = score["error"], 1 - totals.max() / totals.sum()
-    size = weights.sum() ** 2 / (weights @ weights)
-    clear_gain = chance - error > 3 * math.sqrt(chance * (1 - chance) / size)
-    validation = Validation(
-        **score,
-        folds=n_folds,
-        standard_error=math.sqrt(error * (1 - error) / size),
-        chance_error=chance,
-        better_than_guessing=convincing or clear_gain,
+    validation = describe(
+        y, scores.argmax(axis=1), sample.classes, weights, n_folds, convincing=convincing
     )
     return replace(
         projection,
         gaussians=replace(gaussians, calibration=power, prior_power=prior_power),
         fields=projection.fields | {"validation": validation},
         warnings=projection.warnings + _warnings(validation),
+    )
+
+
+def describe(
+    y: Integers,
+    predicted: Integers,
+    classes: Sequence[str],
+    weights: Floats,
+    n_folds: int,
+    *,
+    convincing: bool = False,
+) -> Validation:
+    """Of held-out predictions. `convincing` says that their probabilities beat guessing."""
+    score = compare(y, predicted, classes, weights)
+    error, chance = score["error"], max(1 - np.bincount(y, weights).max() / weights.sum(), 0)
+    size = weights.sum() ** 2 / (weights @ weights)
+    clear_gain = chance - error > 3 * math.sqrt(chance * (1 - chance) / size)
+    return Validation(
+        **score,
+        folds=n_folds,
+        standard_error=math.sqrt(error * (1 - error) / size),
+        chance_error=chance,
+        better_than_guessing=convincing or clear_gain,
     )
 
 

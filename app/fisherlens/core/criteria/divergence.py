@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Divergence:
         spread, means = self.covariances_times(W), self.means.dot(W)
         total = self._sum(spread) + self.means.T.dot(means)
         moments = (len(means) * means)[:, :, None] * means[:, None, :] + W.T.dot(total)
-        precisions: Floats = np.linalg.inv(W.T @ spread)
+        precisions = cast(Floats, np.linalg.inv(W.T @ spread))
         return spread, total, means, precisions, moments
 
     def _sum(self, stack: Floats) -> Floats:
@@ -54,15 +55,17 @@ class DenseDivergence(Divergence):
     def rivals(self, i: int) -> Floats:
         """S_i + C_i."""
         mean = self.means[i]
-        return self._total + len(self.means) * mean[:, None] * mean
+        rivals: Floats = self._total + len(self.means) * mean[:, None] * mean
+        return rivals
 
     @cached_property
     def _total(self) -> Floats:
-        return self._sum(self.covariances) + self.means.T @ self.means
+        total: Floats = self._sum(self.covariances) + self.means.T @ self.means
+        return total
 
     def whole(self) -> float:
         """J with all d dimensions."""
-        c, d = self.means.shape
+        c, d = len(self.means), len(self.means.T)
         if self.shared:
             return c * float(
                 np.vdot(self.means.T, np.linalg.solve(self.covariances[0], self.means.T))

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from fisherlens.core.errors import InvalidInput
 
@@ -16,6 +16,13 @@ def _from_json(value: Any) -> Any:
     return value
 
 
+def _not_one(folds: int) -> int:
+    if folds == 1:
+        raise InvalidInput("invalid_option", "cv is 1: give 2 folds or more, or 0 for none.")
+    return folds
+
+
+Folds = Annotated[int, Field(ge=0, le=100), AfterValidator(_not_one)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Pooling = Annotated[
     Literal["auto"] | Fraction,
@@ -74,10 +81,8 @@ class ProjectionOptions(Options):
         description="How common each class is: `empirical`, `uniform`, "
         'or a positive number for each label, as in {"a": 0.9, "b": 0.1}.',
     )
-    cv: int | None = Field(
+    cv: Folds | None = Field(
         None,
-        ge=0,
-        le=100,
         description="Folds of cross-validation: 0 for none, or 2 to 100. "
         "By default 5 when there are fewer than 10 rows a feature, else 0.",
     )
@@ -93,9 +98,7 @@ class ProjectionOptions(Options):
         return cls.solver_options.get(solver, {}) | given
 
     @model_validator(mode="after")
-    def _refuse_the_unusable(self) -> Self:
-        if self.cv == 1:
-            raise InvalidInput("invalid_option", "cv is 1: give 2 folds or more, or 0 for none.")
+    def _refuse_other_solvers_options(self) -> Self:
         chosen = getattr(self, "solver", None)
         for solver, names in self.solver_options.items():
             for name in names:
