@@ -5,14 +5,17 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import numpy as np
 import psutil
 import redis
+
+from fisherlens.cli.redis_server import find_redis_server, private_redis_command
 
 ROOT = Path(__file__).parent.parent
 WINE = ROOT / "examples" / "wine.csv"
@@ -41,6 +44,31 @@ def environment(**settings):
         for name, value in settings.items()
     }
     return kept | given
+
+
+@contextmanager
+def process(command, **options):
+    with subprocess.Popen(command, **options) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+@contextmanager
+def running_redis():
+    """Gives its URL. pytest's own folders can have paths too long for a socket."""
+    with tempfile.TemporaryDirectory() as folder:
+        socket = Path(folder) / "redis.sock"
+        with process(private_redis_command(find_redis_server(), socket)):
+            eventually(socket.exists)
+            yield f"unix://{socket}"
+
+
+def kill(processes):
+    for each in processes:
+        with suppress(psutil.NoSuchProcess):
+            each.kill()
 
 
 def blobs(n=90, d=4, c=3, seed=0):
@@ -164,9 +192,7 @@ class Service:
             family = psutil.Process(self.process.pid).children(recursive=True)
             self.process.kill()
             self.process.wait()
-            for process in family:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+            kill(family)
 
     def __enter__(self):
         return self

@@ -13,15 +13,9 @@ import psutil
 import pytest
 import redis
 
-from tests.harness import ENDLESS, Api, as_npz, blobs, eventually
+from tests.harness import ENDLESS, Api, as_npz, blobs, eventually, kill
 
 FAULTS = ["child", "worker", "api", "redis", "flush", "everything"]
-
-
-def kill(processes):
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
 
 
 @pytest.fixture

@@ -1,9 +1,6 @@
 """APIs and workers that share one Redis and one S3 store, and no folder."""
 
-import subprocess
-import tempfile
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import ExitStack
 
 import httpx
 import numpy as np
@@ -12,17 +9,16 @@ from moto.server import ThreadedMotoServer
 from numpy.testing import assert_allclose
 
 import fisherlens
-from fisherlens.cli.redis_server import find_redis_server, private_redis_command
-from tests.harness import FISHERLENS, Service, as_npz, blobs, environment, eventually
-
-
-@contextmanager
-def process(command, **options):
-    with subprocess.Popen(command, **options) as child:
-        try:
-            yield child
-        finally:
-            child.kill()
+from tests.harness import (
+    FISHERLENS,
+    Service,
+    as_npz,
+    blobs,
+    environment,
+    eventually,
+    process,
+    running_redis,
+)
 
 
 @pytest.fixture(scope="module")
@@ -32,18 +28,15 @@ def shared():
     s3.start()
     endpoint = "http://{}:{}".format(*s3.get_host_and_port())
     httpx.put(f"{endpoint}/bucket", trust_env=False).raise_for_status()
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder) / "redis.sock"
-        with process(private_redis_command(find_redis_server(), socket)):
-            eventually(socket.exists)
-            yield {
-                "redis_url": f"unix://{socket}",
-                "store_url": "s3://bucket/lens",
-                "AWS_ENDPOINT_URL": endpoint,
-                "AWS_ACCESS_KEY_ID": "dummy",
-                "AWS_SECRET_ACCESS_KEY": "dummy",
-                "AWS_REGION": "us-east-1",
-            }
+    with running_redis() as redis_url:
+        yield {
+            "redis_url": redis_url,
+            "store_url": "s3://bucket/lens",
+            "AWS_ENDPOINT_URL": endpoint,
+            "AWS_ACCESS_KEY_ID": "dummy",
+            "AWS_SECRET_ACCESS_KEY": "dummy",
+            "AWS_REGION": "us-east-1",
+        }
     s3.stop()
 
 

@@ -40,8 +40,8 @@ def run(backend: Backend, task: Task, worker: str) -> None:
     job = store.find(StoredJob, task.owner, task.job_id)
     if job is None:
         return
-    if read_outcome(store, job):
-        close_job(backend, job)
+    if outcome := read_outcome(store, job):
+        close_job(backend, job, outcome)
     elif (attempt := _begin_attempt(store, job, task)) is None:
         fail_job(backend, job, _gave_up(backend, task))
     else:

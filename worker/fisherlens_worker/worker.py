@@ -51,10 +51,11 @@ def work(settings: Settings) -> None:
     # rq leaves its loop at most errors of Redis, and a worker must outlast a restart of Redis.
     with suppress(StopRequested):
         while not worker.stopping:
-            with suppress(RedisError):
+            try:
                 worker.work(logging_level="WARNING")
+            except RedisError as error:
+                log.warning("Redis is out of reach: %s", error)
             if not worker.stopping:
-                log.warning("Redis is out of reach; trying again")
                 time.sleep(1)
 
 

@@ -5,11 +5,13 @@ import sys
 from types import FrameType
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from fisherlens.api.app import create_app
 from fisherlens.logs import configure_logs
 from fisherlens.settings import Settings
 
+threadpool_limits(1)  # requests run side by side, and the other cores are the workers'
 settings = Settings()
 configure_logs(settings.log_level)
 app = create_app(settings)

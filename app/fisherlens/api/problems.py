@@ -48,7 +48,7 @@ _STATUSES: dict[type, int] = {
     StoreFull: 507,
 }
 _HEADERS = {
-    401: {"WWW-Authenticate": 'Basic realm="fisherlens", Bearer'},
+    401: {"WWW-Authenticate": 'Basic realm="fisherlens", Bearer realm="fisherlens"'},
     429: {"Retry-After": "5"},
     503: {"Retry-After": "1"},
 }

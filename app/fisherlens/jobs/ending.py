@@ -33,7 +33,8 @@ def end_job(
     files: Mapping[str, Payload] | None = None,
 ) -> Outcome:
     """Gives the outcome that stands, which is another's if the job had ended already."""
-    store, folder = backend.store, new_token()
+    store = backend.store
+    folder = _attempt_folder(run.attempt or 0) if status is Status.SUCCEEDED else new_token()
     try:
         store.write_files(job, folder, {**history_files(run.points), **(files or {})})
     except Unavailable:
@@ -50,8 +51,10 @@ def end_job(
         error=error,
     )
     outcome = store.settle(outcome_path(job), mine)
+    if outcome.folder != folder:
+        store.blobs.delete_folder(file_path(job, folder))
     with suppress(RedisError, Unavailable):  # recovery does this again while the marker stands
-        close_job(backend, job)
+        close_job(backend, job, outcome)
         if outcome.folder == folder:
             log.info("job %s", status, extra={"job_id": job.id, "error": error and error.code})
             record_timings(backend.redis, view_ended(job, outcome))
@@ -60,13 +63,19 @@ def end_job(
     return outcome
 
 
-def close_job(backend: Backend, job: StoredJob) -> None:
+def close_job(backend: Backend, job: StoredJob, outcome: Outcome) -> None:
     """Clear away all that an ended job no longer needs."""
     backend.live.announce_end(job.id)
     backend.queue.remove(all_tasks(job))
-    if job.shards:
-        backend.store.blobs.delete_folder(file_path(job, SHARDS))
+    begun = range(1, (outcome.attempt or 0) + 1)
+    leftovers = {*map(_attempt_folder, begun), *([SHARDS] if job.shards else [])}
+    for folder in leftovers - {outcome.folder}:
+        backend.store.blobs.delete_folder(file_path(job, folder))
     backend.store.blobs.delete(Marker.of(job).path)
+
+
+def _attempt_folder(attempt: int) -> str:
+    return f"attempt-{attempt}"
 
 
 def fail_job(backend: Backend, job: StoredJob, error: JobError) -> None:
@@ -90,9 +99,9 @@ def delete_job(backend: Backend, job: StoredJob) -> None:
 
 
 def delete_dataset(store: Store, dataset: StoredDataset) -> None:
-    for id in {marker.id for marker in store.markers() if marker.owner == dataset.owner}:
-        job = store.find(StoredJob, dataset.owner, id)
-        if job and dataset.id in job.datasets and read_outcome(store, job) is None:
+    ids = {marker.id for marker in store.markers() if marker.owner == dataset.owner}
+    for job in store.find_all(StoredJob, dataset.owner, ids):
+        if dataset.id in job.datasets and read_outcome(store, job) is None:
             detail = f"Job {job.id} still needs this dataset. Wait for it to end, or cancel it."
             raise Conflict("dataset_in_use", detail)
     store.delete(dataset)

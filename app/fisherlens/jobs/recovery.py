@@ -31,6 +31,7 @@ def recover(backend: Backend) -> None:
             _attend_to(backend, marker, waiting)
         except Unavailable as error:  # one bad record must not hold up the rest
             log.error("could not recover: %s", error, extra={"job_id": marker.id})
+    backend.store.blobs.tidy()
 
 
 def _attend_to(backend: Backend, marker: Marker, waiting: set[Task]) -> None:
@@ -48,8 +49,8 @@ def _attend_to(backend: Backend, marker: Marker, waiting: set[Task]) -> None:
             store.discard_unless_recorded(marker)
     elif not isinstance(record, StoredJob):
         store.blobs.delete(marker.path)
-    elif read_outcome(store, record):
-        close_job(backend, record)
+    elif outcome := read_outcome(store, record):
+        close_job(backend, record, outcome)
     else:
         due = (task for task in next_tasks(store, record) if task not in waiting)
         if lost := [task for task in due if not backend.queue.is_leased(task)]:

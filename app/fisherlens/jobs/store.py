@@ -9,9 +9,10 @@
 A marker is written first and removed last, so recovery finds all unfinished business in `open`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from numpy.typing import NDArray
@@ -108,13 +109,15 @@ class Store:
             return record
         raise not_found(kind, id)
 
+    def find_all(self, kind: type[R], owner: str, ids: Iterable[str]) -> list[R]:
+        return [each for each in self.blobs.map(partial(self.find, kind, owner), ids) if each]
+
     def page(self, kind: type[R], owner: str, after: str, limit: int) -> tuple[list[R], str | None]:
         """The records after an id, newest first, and the cursor of the next page."""
         folder = f"owners/{owner}/{kind.collection}"
         names = self.blobs.names(folder, after and f"{after}.json", limit + 1)
         ids = [name.removesuffix(".json") for name in names[:limit]]
-        records = [record for id in ids if (record := self.find(kind, owner, id))]
-        return records, ids[-1] if len(names) > limit else None
+        return self.find_all(kind, owner, ids), ids[-1] if len(names) > limit else None
 
     def write_files(self, record: Record, folder: str, files: Mapping[str, Payload]) -> None:
         for name, payload in files.items():

@@ -80,7 +80,7 @@ def find_datasets(store: Store, owner: str, ids: str | list[str]) -> list[Datase
     ids = [ids] if isinstance(ids, str) else ids
     if len(set(ids)) < len(ids):
         raise InvalidInput("repeated_shard", "`dataset` names a shard twice. List each once.")
-    return [store.get(StoredDataset, owner, id).dataset for id in ids]
+    return store.blobs.map(lambda id: store.get(StoredDataset, owner, id).dataset, ids)
 
 
 def plan_job(backend: Backend, order: Order, datasets: Sequence[Dataset], sharded: bool) -> Plan:

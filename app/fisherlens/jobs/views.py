@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.history import Cursor, RawPoint, read_history
@@ -43,7 +44,9 @@ def view_job(backend: Backend, job: StoredJob) -> Job:
 
 def view_jobs(backend: Backend, owner: str, after: str, limit: int) -> Page[Job]:
     records, cursor = backend.store.page(StoredJob, owner, after, limit)
-    return Page[Job](items=[view_job(backend, record) for record in records], next=cursor)
+    return Page[Job](
+        items=backend.store.blobs.map(partial(view_job, backend), records), next=cursor
+    )
 
 
 def view_queued(job: StoredJob) -> Job:

@@ -32,7 +32,7 @@ async def get_result(who: Who, id: JobId) -> Response:
 @router.get("/W", response_model=Matrix, responses=spec.OTHER_FORMATS, summary="Get W")
 async def get_w(who: Who, id: JobId, format: FormatQuery = "json") -> Response:
     """A row for each feature. Rows are projected by `Y = (X - center) W`."""
-    return await run_sync(_w_reply, await who.service.models.get(who.owner, id), format)
+    return await run_sync(w_reply, await who.service.models.get(who.owner, id), format)
 
 
 @router.get("/projection", response_model=TrainingRows, responses=spec.OTHER_FORMATS)
@@ -54,7 +54,7 @@ def _matrix(model: Model) -> dict[str, object]:
     return {"W": model.W, "center": model.center, "features": model.features}
 
 
-def _w_reply(model: Model, format: Format) -> Response:
+def w_reply(model: Model, format: Format) -> Response:
     if format == "csv":
         return csv_reply(
             "W", {"feature": model.features, **components(model.W), "center": model.center}

@@ -1,12 +1,14 @@
 """What the store needs of a place to keep things."""
 
 import io
-from collections.abc import Iterator
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+A = TypeVar("A")
+B = TypeVar("B")
 Payload: TypeAlias = bytes | NDArray[Any]
 
 _CHUNK_BYTES = 8 * 2**20
@@ -17,6 +19,12 @@ class Blobs(Protocol):
 
     def prepare(self) -> None:
         """Called once as a process starts."""
+
+    def tidy(self) -> None:
+        """Drop what writers were killed in the middle of."""
+
+    def map(self, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
+        """Many reads, side by side where each would wait on the network."""
 
     def create(self, path: str, payload: Payload) -> bool:
         """Write it whole and durably, an array as npy. False if the path was taken already."""

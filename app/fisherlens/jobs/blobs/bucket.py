@@ -1,7 +1,8 @@
 """An S3 bucket as the store. Endpoint, region and keys come from the usual AWS_* variables."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cached_property
@@ -14,11 +15,12 @@ from numpy.typing import NDArray
 from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import S3Store
 
-from fisherlens.jobs.blobs.base import Payload, chunks
+from fisherlens.jobs.blobs.base import A, B, Payload, chunks
 from fisherlens.jobs.errors import Unavailable
 
 log = logging.getLogger(__name__)
 
+_READERS = 16
 _READ_BYTES = 32 * 2**20
 _ONE_REQUEST_BYTES = 16 * 2**20
 
@@ -58,6 +60,13 @@ class Bucket:
 
     def prepare(self) -> None:
         """A bucket needs nothing."""
+
+    def tidy(self) -> None:
+        """A broken upload makes no object."""
+
+    def map(self, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
+        with ThreadPoolExecutor(_READERS) as pool:
+            return list(pool.map(read, items))
 
     def create(self, path: str, payload: Payload) -> bool:
         with _bucket_errors():

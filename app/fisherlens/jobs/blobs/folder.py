@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fisherlens.jobs.blobs.base import Payload, chunks
+from fisherlens.jobs.blobs.base import A, B, Payload, chunks
 from fisherlens.jobs.errors import StoreFull, Unavailable
 
 log = logging.getLogger(__name__)
@@ -42,14 +42,19 @@ class Folder:
         self._scratch = root / "scratch"
 
     def prepare(self) -> None:
-        """Make the folder, and drop what writers were killed in the middle of."""
         with disk_errors():
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._scratch.mkdir(exist_ok=True)
+
+    def tidy(self) -> None:
+        with disk_errors():
             for path in self._scratch.iterdir():
                 with suppress(FileNotFoundError):
                     if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
                         path.unlink()
+
+    def map(self, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
+        return [read(item) for item in items]
 
     def create(self, path: str, payload: Payload) -> bool:
         target = self._root / path
