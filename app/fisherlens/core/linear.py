@@ -28,7 +28,8 @@ def spectrum(A: Floats) -> Floats:
 
 
 def rank(A: Floats) -> int:
-    return len(spectrum(A))
+    """Of a covariance with variances of one size."""
+    return int(lapack.dpstrf(A.T, tol=NEGLIGIBLE * max(A.diagonal().max(), 1))[2])
 
 
 def add_to_diagonal(A: Floats, amount: float | Floats) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from fisherlens.core import linear
-from fisherlens.core.arrays import Floats
+from fisherlens.core.arrays import Floats, blocks
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.regularisation import choose_pooling, choose_shrinkage
@@ -79,7 +79,21 @@ class Whitened:
         return covariances
 
     def choose_pooling(self, given: float | Literal["auto"]) -> float:
-        return choose_pooling(self.unpooled, self.freedom) if given == "auto" else given
+        if given != "auto":
+            return given
+        return choose_pooling(self.unpooled, self.freedom, self._fourth_moments())
+
+    def _fourth_moments(self) -> Floats | None:
+        """By class. A wide table has too few rows to tell, and shards have kept only some."""
+        rows, known = self.training.rows, self.training.statistics
+        if known is None or self.training.sampled:
+            return None
+        W, powers = self.to_features(np.eye(len(self.basis))), np.empty(len(rows.index))
+        for block in blocks(len(powers), len(W), at_least=256):
+            Z = (self.training.sample.X[rows.index[block]] - known.means[rows.y[block]]) @ W
+            powers[block] = np.einsum("nr,nr->n", Z, Z) ** 2
+        weighted = powers if rows.weights is None else powers * rows.weights
+        return np.bincount(rows.y, weighted) / rows.totals
 
     def covariances(self, pooling: float) -> Floats:
         """(c, r, r), drawn toward the identity. Refuses a singular one by name."""

@@ -21,6 +21,7 @@ from fisherlens.core.whitening import Whitened
 _MOST_UNKNOWNS = 1000  # for which a Hessian is worth its cost
 
 
+@np.errstate(all="ignore")
 def solve(
     whitened: Whitened, pooling: float, goals: list[Floats], reflections: int, restarts: Restarts
 ) -> tuple[Floats, dict[str, Any]]:
@@ -31,14 +32,14 @@ def solve(
         start = _best_generators(objective, generators_of(goal), reflections)
         restarts.climb(_ascend(objective, start))
     best = restarts.best
-    if not math.isfinite(best.value):
+    generators = unit(best.point)
+    J, gradient = _attempt(objective, generators)
+    if not math.isfinite(J):
         raise InvalidInput(
             "singular_start",
-            f"The first {k} features are constant or dependent, and {reflections} reflections "
-            f"cannot turn W away from them. Set reflections to {k}, or leave those features out.",
+            f"The first {k} features are constant, dependent or out of scale, and {reflections} "
+            f"reflections cannot turn W away from them. Use solver 'lbfgs', or set reflections to {k}.",
         )
-    generators = unit(best.point)
-    J, gradient = objective(generators)
     residual = float(np.linalg.norm(gradient, axis=1).max()) / 2 / (J if J > 0 else 1)
     fields = outcome(best) | {"generators": generators.tolist(), "residual": residual}
     return reflected(generators, k), fields
@@ -66,14 +67,18 @@ def _raw_divergence(whitened: Whitened, pooling: float) -> Divergence:
     return Divergence(raw.means, covariances_times)
 
 
+def _attempt(objective: Objective, generators: Floats) -> tuple[float, Floats]:
+    try:
+        return objective(generators)
+    except np.linalg.LinAlgError:
+        return -math.inf, generators
+
+
 def _best_generators(objective: Objective, generators: Floats, wanted: int) -> Floats:
     """Of reflections that commute, the few that together do most, chosen one at a time."""
 
     def value(chosen: list[int]) -> float:
-        try:
-            return objective(generators[chosen])[0]
-        except np.linalg.LinAlgError:
-            return -math.inf
+        return _attempt(objective, generators[chosen])[0]
 
     if wanted >= len(generators):
         return generators
