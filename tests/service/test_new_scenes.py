@@ -6,7 +6,7 @@ import pytest
 from tests.harness import WAIT, blobs
 
 X, Y = blobs(n=900)
-HAZY = 0.8 * X + 3
+HAZY = 0.8 * X + [3, -2, 1, -3]
 
 
 def table(columns):
@@ -29,12 +29,13 @@ def source(api):
 
 
 def test_a_hazy_scene_with_its_columns_reversed_is_corrected(api, source):
-    text, before = table(dict(reversed(bands(HAZY).items()))), error(api, source, HAZY)
+    text = table(dict(reversed(bands(HAZY).items())))
+    clean, hazy = error(api, source, X), error(api, source, HAZY)
     fields = {"method": "mlest", "source": source, "form": "diagonal"}
     id = api.ok("POST", "/v1/fit", files={"file": text}, data=fields)["id"]
     assert api.delete(f"/v1/jobs/{source}").status_code == 204
     assert api.ended(id)["status"] == "succeeded"
-    assert error(api, id, HAZY) < before / 2
+    assert error(api, id, HAZY) < clean + 0.01 < hazy / 2
     assert api.ok("GET", f"/v1/jobs/{id}/projection")["labels"] == [None] * len(X)
     assert api.result(id)["A"]
     dataset = api.job(id)["dataset"]
