@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_breast_cancer
 
 import fisherlens
 from fisherlens.core.criteria.divergence import DenseDivergence
@@ -92,6 +93,13 @@ def test_one_reflection_solves_the_papers_eigenvalue_equation(k):
     image = (G + G.T) @ U
     assert np.linalg.norm(image - (U @ image) * U) / model.result.J < 1e-6
     assert model.result.residual < 1e-6
+
+
+def test_one_reflection_copes_with_scales_that_differ_by_thousands():
+    X, y = load_breast_cancer(return_X_y=True)
+    result = fisherlens.fit(X, y, n_components=2, solver="householder", **TEXTBOOK).result
+    assert result.converged
+    assert result.residual < 1e-6
 
 
 def test_more_reflections_reach_further_up_to_the_unrestricted_optimum():

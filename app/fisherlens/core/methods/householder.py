@@ -1,6 +1,7 @@
 """`divergence` with `solver: "householder"`: on the raw features, and W is left as it comes."""
 
 import math
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,13 +12,15 @@ from fisherlens.core.criteria.divergence import Divergence
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.projection import outcome
 from fisherlens.core.raw import RawClasses
+from fisherlens.core.result import StopReason
 from fisherlens.core.solvers.hessian import inverse_hessian
 from fisherlens.core.solvers.householder import generators_of, on_generators, reflected, unit
-from fisherlens.core.solvers.lbfgs import Objective, descend
+from fisherlens.core.solvers.lbfgs import Objective, descend, minimise
 from fisherlens.core.solvers.loop import Steps
 from fisherlens.core.solvers.restarts import Restarts
 from fisherlens.core.whitening import Whitened
 
+_SOLVED = 1e-6  # the residual
 _MOST_UNKNOWNS = 1000  # for which a Hessian is worth its cost
 
 
@@ -27,9 +30,13 @@ def solve(
 ) -> tuple[Floats, dict[str, Any]]:
     """W and its fields of the Result. Each start heads for a (d, k) subspace among `goals`."""
     k = goals[0].shape[1]
-    objective = on_generators(_raw_divergence(whitened, pooling), k)
+    criterion = _raw_divergence(whitened, pooling)
+    objective = on_generators(criterion, k)
     for goal in goals:
         start = _best_generators(objective, generators_of(goal), reflections)
+        if reflections < min(k, len(goal) - k):
+            with suppress(np.linalg.LinAlgError):
+                start = _approach(criterion, whitened, reflected(start, k), reflections)
         restarts.climb(_ascend(objective, start))
     best = restarts.best
     generators = unit(best.point)
@@ -38,20 +45,48 @@ def solve(
         raise InvalidInput(
             "singular_start",
             f"The first {k} features are constant, dependent or out of scale, and {reflections} "
-            f"reflections cannot turn W away from them. Use solver 'lbfgs', or set reflections to {k}.",
+            "reflections cannot turn W away from them. "
+            f"Use solver 'lbfgs', or set reflections to {k}.",
         )
     residual = float(np.linalg.norm(gradient, axis=1).max()) / 2 / (J if J > 0 else 1)
     fields = outcome(best) | {"generators": generators.tolist(), "residual": residual}
+    if best.stop_reason.converged and residual > max(restarts.tol, _SOLVED):
+        fields["stop_reason"] = StopReason.STALLED
     return reflected(generators, k), fields
+
+
+def _approach(criterion: Divergence, whitened: Whitened, W: Floats, reflections: int) -> Floats:
+    """Generators near a maximum, which ascent on U reaches slowly if the scales differ much.
+
+    p reflections give just the subspaces of p free directions and k - p among the first k axes.
+    Those can be moved in whitened coordinates.
+    """
+    k, frame = W.shape[1], whitened.frame
+    held, scale = k - reflections, frame.inverse_scale[:k, None]
+    W = W @ np.linalg.svd(W[k:].T @ W[k:])[0][:, ::-1]  # those among the axes come first
+    spread = W.T @ criterion.covariances_times(W).mean(axis=0)
+    W = np.linalg.solve(np.linalg.cholesky(spread), W.T).T
+
+    def moved(step: Floats) -> Floats:
+        move = np.zeros_like(W)
+        move[:k, :held] = scale * step[: k * held].reshape(k, held)
+        move[:, held:] = whitened.to_features(step[k * held :].reshape(-1, reflections))
+        return W + move
+
+    def objective(step: Floats) -> tuple[float, Floats]:
+        J, slope = criterion(moved(step))
+        free = whitened.basis.T @ frame.from_scaled(slope[:, held:] * frame.inverse_scale[:, None])
+        return J, np.concatenate([(scale * slope[:k, :held]).ravel(), free.ravel()])
+
+    still = np.zeros(k * held + len(whitened.basis) * reflections)
+    end = minimise(objective, still, max_iter=1000, tol=1e-8, maximise=True)
+    return generators_of(moved(end.point))[held:]
 
 
 def _ascend(objective: Objective, start: Floats) -> Steps:
     # Raw features cannot be whitened without changing what one reflection can reach.
     preconditioner = partial(inverse_hessian, objective) if start.size <= _MOST_UNKNOWNS else None
-    patience = max(8, start.size // 4)
-    return descend(
-        objective, start, maximise=True, preconditioner=preconditioner, patience=patience
-    )
+    return descend(objective, start, maximise=True, preconditioner=preconditioner, patience=1)
 
 
 def _raw_divergence(whitened: Whitened, pooling: float) -> Divergence:
