@@ -20,6 +20,7 @@ _MISSING_NUMBER = re.compile(
     r"|#(n/a|div/0!|value!|num!|ref!|name\?|null!)",
     re.IGNORECASE,
 )
+_FEW_CELLS = 1000
 _UNITS = "$€£¥% "
 
 
@@ -51,6 +52,10 @@ def readings(text: str) -> dict[str, float]:
     }
 
 
+def has_fractions(values: Floats) -> bool:
+    return bool((np.floor(values) < values).any())
+
+
 def number_text(number: float) -> str:
     """One spelling for each number, so that the labels 1, 01 and 1.0 are one class."""
     return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
@@ -68,30 +73,33 @@ class CellReader:
     """Reads block after block of cells, with one decimal mark for the whole table."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self._mark: str | None = options.decimal
+        self.mark: str | None = options.decimal
         self._missing = _MISSING.union(split_list(options.missing_values))
 
     def read(self, cells: pl.Series) -> Cells:
-        parsed = self._parse(cells)
-        places = (parsed.is_null() & cells.is_not_null()).arg_true()
-        rest = cells.gather(places).str.strip_chars()
-        if self._mark is None and rest.str.contains(",", literal=True).any():
-            self._mark = _likely_mark(cells.str.strip_chars())
-            if self._mark == "comma":
-                return self.read(cells)
-        numbers = parsed.to_numpy(writable=True)
-        unread = places.to_numpy().astype(np.intp)
-        numbers[unread] = padded = self._parse(rest).to_numpy()
-        if self._mark is None and (np.floor(numbers) < numbers).any():
-            self._mark = "point"
-        words = np.isnan(padded)
-        return self._read_words(numbers, unread[words], rest.filter(words).to_list())
+        numbers = self._parse(cells)
+        places = np.flatnonzero(np.isnan(numbers))
+        texts: list[str] = []
+        if len(places):
+            rest = cells.gather(places).cast(pl.String).fill_null("")
+            if self.mark is None and rest.str.contains("[0-9],[0-9]").any():
+                self.mark = _likely_mark(cells)
+                if self.mark == "comma":
+                    return self.read(cells)
+            if len(places) > _FEW_CELLS:  # numbers padded with spaces are too many to read singly
+                numbers[places] = padded = self._parse(rest.str.strip_chars())
+                places, rest = places[np.isnan(padded)], rest.filter(np.isnan(padded))
+            texts = rest.to_list()
+        read = self._read_words(numbers, places, texts)
+        if self.mark is None and has_fractions(numbers):
+            self.mark = "point"
+        return read
 
-    def _parse(self, cells: pl.Series) -> pl.Series:
-        if self._mark == "comma":
+    def _parse(self, cells: pl.Series) -> Floats:
+        if self.mark == "comma":
             # A point here separates thousands or is a mistake, so it must not parse as it stands.
             cells = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-        return cells.cast(pl.Float64, strict=False)
+        return cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
 
     def _read_words(self, numbers: Floats, places: Integers, texts: list[str]) -> Cells:
         """Look at each distinct text once: most are labels, which repeat."""
@@ -109,9 +117,9 @@ class CellReader:
         if word[:1].isalpha() or word in self._missing:
             return math.nan
         found = readings(word)
-        if self._mark is None and len(set(found.values())) > 1:
+        if self.mark is None and len(set(found.values())) > 1:
             return math.nan
-        return found.get(self._mark or "point", math.nan)
+        return found.get(self.mark or "point", math.nan)
 
     def _is_word(self, word: str, value: float) -> bool:
         """`10%` is both: a number in a feature, and a name as it stands in a label."""
@@ -122,6 +130,7 @@ class CellReader:
 
 def _likely_mark(cells: pl.Series) -> str | None:
     """Let the cells that can be read only one way settle those, such as `1,234`, that cannot."""
+    cells = cells.str.normalize("NFKC").str.strip_chars(_UNITS + "\u2212")
     points, commas = cells.str.contains(_WITH_POINT), cells.str.contains(_WITH_COMMA)
     for_point, for_comma = int((points & ~commas).sum()), int((commas & ~points).sum())
     if for_comma > for_point:

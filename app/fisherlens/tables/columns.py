@@ -7,7 +7,7 @@ import numpy as np
 
 from fisherlens.core.arrays import Floats, Integers
 from fisherlens.core.errors import InvalidInput
-from fisherlens.tables.cells import readings
+from fisherlens.tables.cells import has_fractions, readings
 from fisherlens.tables.grid import Grid, row_blocks
 from fisherlens.tables.names import is_id_name, is_label_name, words_of
 from fisherlens.tables.wording import quoted
@@ -135,7 +135,7 @@ def _numbers(grid: Grid, column: int) -> Floats:
 
 
 def _are_whole(values: Floats) -> bool:
-    return bool((np.floor(values) == values).all())
+    return not has_fractions(values)
 
 
 def _bookkeeping(grid: Grid) -> dict[int, str]:

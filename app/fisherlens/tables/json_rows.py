@@ -52,11 +52,19 @@ def _plain_matrix(body: bytes, width: int) -> Floats | None:
     try:
         rows = parser.parse(body)["X"]
         flat = np.frombuffer(rows.as_buffer(of_type="d"))
-        if all(len(row) == width for row in rows):
+        if all(len(row) == width for row in rows) and not _has_more_lists(body, len(rows) + 1):
             return flat.reshape(len(rows), width)
     except (ValueError, TypeError, LookupError, AttributeError, RuntimeError):
         pass  # gaps, objects or a fault, all of which the general path deals with
     return None
+
+
+def _has_more_lists(body: bytes, count: int) -> bool:
+    """The parser flattens lists within rows. Searching for each is far faster than counting."""
+    place = -1
+    for _ in range(count):
+        place = body.find(b"[", place + 1)
+    return body.find(b"[", place + 1) >= 0
 
 
 def _from_objects(objects: list[Any], features: Sequence[str]) -> Rows:

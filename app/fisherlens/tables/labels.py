@@ -10,6 +10,7 @@ import numpy as np
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.sample import UNLABELLED
 from fisherlens.core.wording import listed
+from fisherlens.tables.cells import has_fractions, readings
 from fisherlens.tables.columns import holds_dates
 from fisherlens.tables.grid import Grid, Levels
 from fisherlens.tables.names import LABEL_NAMES, bare, is_label_name
@@ -120,8 +121,7 @@ def _called(grid: Grid, labels: Labels) -> str:
 
 
 def _holds_whole_numbers(grid: Grid, column: int) -> bool:
-    values = grid.values[:, column]
-    return not (np.floor(values) < values).any()
+    return not has_fractions(grid.values[:, column])
 
 
 def _are_codes(levels: Levels) -> bool:
@@ -169,7 +169,8 @@ def _looks_like_classes(grid: Grid, column: int, *, at_end: bool) -> bool:
         return False
     if grid.word_counts[column] > grid.number_counts[column]:
         repeats = 2 * count <= filled or count < filled <= 10
-        return bool(repeats) and not holds_dates(grid, column)
+        misread = readings(levels.names[-1])  # numbers with the other decimal mark
+        return bool(repeats) and not misread and not holds_dates(grid, column)
     if 2 * count > filled or not _holds_whole_numbers(grid, column):
         return False
     return count <= _FEW or (at_end and _are_codes(levels))

@@ -16,7 +16,7 @@ Row = list[str]
 
 HEAD_ROWS = 200
 COMMENT_MARKS = ("#", "//", "%", ";;", "!", "@")
-_BODY_ROWS = 12
+_BODY_ROWS = 8
 _EDGE = 40  # of a wide table, only this many columns at each end are looked at
 _NUMBER = re.compile(r"[-+\u2212$€£]?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?\s?[%€]?|[-+]?[iI]nf\w*")
 
@@ -32,7 +32,10 @@ class Layout:
 
 def reach(row: Row) -> int:
     """The length of a row without the empty cells at its end."""
-    return next((j for j in range(len(row), 0, -1) if row[j - 1].strip()), 0)
+    length = len(row)
+    while length and not row[length - 1].strip():
+        length -= 1
+    return length
 
 
 def is_number(cell: str) -> bool:
@@ -81,13 +84,13 @@ class _Head:
         seen = sorted({*columns[:_EDGE], *columns[-_EDGE:]})
         self.numeric = [j for j in seen if self._holds_numbers(j)]
         self.textual = sorted(set(seen) - set(self.numeric))
-        self.used = sum(any(row[j].strip() for row in self.body) for j in columns)
+        self.used = max(sum(map(bool, row)) for row in self.body)
 
     def _body(self) -> list[Row]:
         rows = [self.rows[i] for i in self.content]
         rows = [row for row in rows if not row[0].startswith(COMMENT_MARKS)] or rows
+        rows = rows[-4 * _BODY_ROWS :]
         rows = [row for row in rows if any(map(is_number, row))] or rows
-        rows = rows[len(rows) // 2 :] if len(rows) > 2 * _BODY_ROWS else rows
         lengths = Counter(map(len, rows))
         usual = max(lengths, key=lambda length: (lengths[length], length))
         rows = [row for row in rows if len(row) == usual]
@@ -168,7 +171,7 @@ class _Head:
     def _names_are_numbers(self, index: int) -> bool:
         """Wavelengths, years and patients name columns too."""
         row = self.rows[index]
-        texts = [cell.strip() for cell in row[:_EDGE] + row[-_EDGE:] if self._is_word(cell)]
+        texts = [cell.strip() for cell in row[:_EDGE] + row[_EDGE:][-_EDGE:] if self._is_word(cell)]
         if any(len(text) > 1 and (is_label_name(text) or is_id_name(text)) for text in texts):
             return True
         numbers = self._numbers(row)
@@ -187,7 +190,7 @@ class _Head:
 
     def _is_scale(self, numbers: list[float], row: Row, odd: int) -> bool:
         others = [self._numbers(other) for other in self.body if other is not row]
-        if not (others and _is_ordered(numbers)):
+        if not (others and is_ordered(numbers)):
             return False
         if numbers[0] in (0, 1) and all(b - a == 1 for a, b in pairwise(numbers[:_EDGE])):
             fractions = any(number % 1 for other in others for number in other)
@@ -196,7 +199,7 @@ class _Head:
         strange = odd or not row[0].strip() or len(row) < self.length
         whole = all(number.is_integer() for number in numbers)
         enough = 2 if odd else 4 if strange and whole else 8
-        return len(numbers) >= enough and not any(map(_is_ordered, others))
+        return len(numbers) >= enough and not any(map(is_ordered, others))
 
     def _numbers(self, row: Row) -> list[float]:
         cells = [row[j].strip() for j in self.numeric if j < len(row)]
@@ -240,6 +243,6 @@ class _Head:
         return 0 in self.textual or (len(set(first)) == len(first) and all(map(str.isdigit, first)))
 
 
-def _is_ordered(numbers: list[float]) -> bool:
+def is_ordered(numbers: list[float]) -> bool:
     steps = [b - a for a, b in pairwise(numbers)]
     return bool(steps) and (min(steps) > 0 or max(steps) < 0)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.inputs import numbered_features
 from fisherlens.core.wording import listed
+from fisherlens.tables.cells import readings
 from fisherlens.tables.columns import COORDINATE, EMPTY
 from fisherlens.tables.grid import Grid
 from fisherlens.tables.names import Names
@@ -41,6 +42,14 @@ def match_features(
                 f"Its {grid.column_noun}s are {listed(grid.names)}. Add or rename what is missing.",
             )
     return _by_position(grid, len(features), positions, taken, reasons)
+
+
+def starts_with_names(grid: Grid, features: Sequence[str]) -> bool:
+    """Whether the first row, read as data, is the job's names, which are numbers themselves."""
+    if grid.header or grid.is_array or not grid.height or _positions(features) is not None:
+        return False
+    first = set(grid.values[0].tolist())
+    return all(first.intersection(readings(name).values()) for name in features)
 
 
 def _positions(features: Sequence[str]) -> list[int] | None:

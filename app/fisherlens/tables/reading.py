@@ -10,6 +10,7 @@ from fisherlens.tables.formats import read_grids, starts_with
 from fisherlens.tables.formats.arrays import NPY_MAGIC, array_grids, matrix_from_lists, view_npy
 from fisherlens.tables.gaps import blank_codes
 from fisherlens.tables.grid import Grid
+from fisherlens.tables.matching import starts_with_names
 from fisherlens.tables.options import Limits, ReadOptions
 from fisherlens.tables.shaping import data_rows
 from fisherlens.tables.table import Rows, Schema, Table
@@ -31,7 +32,7 @@ def read_table(
     With `like`, the features are those of a fitted job, and no label is guessed.
     """
     with _within_memory():
-        grid, apart = read_grids(file, options, limits)
+        grid, apart = _read(file, options, limits, like)
         if labels is not None:
             apart = _read_labels(labels, limits)
         return _table(grid, apart, options, limits, like)
@@ -65,9 +66,19 @@ def read_rows(
             X = view_npy(file, limits)
             if X.shape[1] == len(features):
                 return Rows(X)
-        grid, _ = read_grids(file, options, limits)
+        grid, _ = _read(file, options, limits, Schema(features))
         grid = _prepared(grid, options, limits, keep_empty=True)
         return assemble_rows(grid, options, Schema(features))
+
+
+def _read(
+    file: BinaryIO, options: ReadOptions, limits: Limits, like: Schema | None
+) -> tuple[Grid, Grid | None]:
+    grids = read_grids(file, options, limits)
+    if not (like and options.header is None and starts_with_names(grids[0], like.features)):
+        return grids
+    del grids
+    return read_grids(file, options.model_copy(update={"header": True}), limits)
 
 
 def _table(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fisherlens.core.arrays import Integers
 from fisherlens.core.errors import InvalidInput
@@ -102,18 +103,26 @@ def data_rows(grid: Grid, *, keep_empty: bool) -> Grid:
     return grid if kept.all() else grid.keeping_rows(kept)
 
 
-def _remarks(grid: Grid, numberless: np.ndarray) -> list[int]:
+def _remarks(grid: Grid, numberless: NDArray[np.bool_]) -> list[int]:
     words = grid.words
     alone = numberless & (np.bincount(words.rows, minlength=grid.height) == 1)
     cells = np.flatnonzero(alone[words.rows] & ~words.harmless[words.codes])
-    among_numbers = (grid.number_counts > grid.word_counts)[words.columns[cells]]
-    return [
-        row
-        for row, text, misplaced in zip(
-            words.rows[cells].tolist(), words.texts(cells), among_numbers, strict=True
-        )
-        if text.startswith(COMMENT_MARKS) or ": " in text or (misplaced and " " in text)
-    ]
+    rows, columns, texts = words.rows[cells], words.columns[cells], words.texts(cells)
+    remarks = np.array([text.startswith(COMMENT_MARKS) or ": " in text for text in texts], bool)
+    phrases = np.array([" " in text for text in texts], bool)
+    for column in np.unique(columns[phrases]).tolist():
+        here = phrases & (columns == column)
+        remarks[here] |= _out_of_place(grid, column)[rows[here]]
+    return list(rows[remarks].tolist())
+
+
+def _out_of_place(grid: Grid, column: int) -> NDArray[np.bool_]:
+    """The rows in which a word would be neither an id nor a label."""
+    if grid.number_counts[column] > grid.word_counts[column]:
+        return np.ones(grid.height, bool)
+    codes, names = grid.levels(column)
+    once: NDArray[np.bool_] = np.bincount(codes + 1)[codes + 1] == 1
+    return once & (2 * len(names) < grid.height)
 
 
 def _is_total(grid: Grid, row: int) -> bool:

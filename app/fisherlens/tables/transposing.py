@@ -9,6 +9,7 @@ from fisherlens.core.errors import InvalidInput
 from fisherlens.core.wording import listed
 from fisherlens.tables.cells import CellReader
 from fisherlens.tables.grid import Grid, Words, row_blocks
+from fisherlens.tables.layout import is_ordered
 from fisherlens.tables.names import is_id_name, is_label_name
 from fisherlens.tables.options import ReadOptions
 from fisherlens.tables.wording import counted
@@ -25,8 +26,8 @@ def transpose_hint(grid: Grid) -> str:
 
 def transposed(grid: Grid, options: ReadOptions) -> Grid:
     """Turn the columns of numbers into rows. The header becomes the last column."""
-    is_sample = grid.number_counts > 0
-    is_sample &= (grid.number_counts >= grid.word_counts) | (grid.word_counts == 1)
+    # A sample's column may hold a few words too: its label, its batch, or a slip.
+    is_sample = (grid.number_counts > 0) & (grid.word_counts <= grid.number_counts + 3)
     naming = _naming_column(grid, is_sample)
     if naming is not None:
         is_sample[naming] = False
@@ -59,9 +60,8 @@ def _naming_column(grid: Grid, is_sample: np.ndarray) -> int | None:
         return max(leading, key=lambda j: len(grid.levels(j).names))
     if grid.is_array or not grid.header:
         return None
-    steps = np.diff(grid.values[:, 0])
-    steps = steps[~np.isnan(steps)]
-    is_scale = len(steps) > 8 and bool((steps > 0).all() or (steps < 0).all())  # wavelengths
+    first = grid.values[:, 0]
+    is_scale = grid.height > 8 and is_ordered(first[~np.isnan(first)].tolist())  # wavelengths
     corner = grid.header[0]
     named = not corner or (is_id_name(corner) and not is_id_name(grid.header[-1]))
     return 0 if is_scale or named or corner.lower().startswith(("gene", "probe")) else None

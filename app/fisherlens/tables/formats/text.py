@@ -7,7 +7,7 @@ import re
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import BinaryIO, NamedTuple, NoReturn, TextIO
 
 import chardet
@@ -23,7 +23,7 @@ from fisherlens.tables.options import Limits, ReadOptions
 from fisherlens.tables.shaping import RowShaper
 from fisherlens.tables.wording import quoted
 
-_BLOCK = 2**21  # characters
+_BLOCK = 2**20  # characters
 _LONGEST_LINE = 2**25
 _HEAD = 2**16  # characters parsed to find the header, unless the lines are very long
 _FEWEST_HEAD_LINES = 8
@@ -34,6 +34,7 @@ _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space"
 # detectors take most French or German tables for Russian, Thai or Japanese.
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _ENCODINGS = [*_UNICODE, "cp1252"]
+_NOT_CHARACTER_SETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
 _PADDING = re.compile(r"(?<=[,;|]) +(?=[-+.\d\"'])|(?<= ) +")
 _DETECTING = threading.Lock()  # clevercsv changes a global setting while it works
 
@@ -77,7 +78,7 @@ def _detect_encoding(file: BinaryIO) -> str:
 def _named_encoding(name: str) -> str:
     try:
         "".encode(name)  # refuses codecs that are not for text
-        if codecs.lookup(name).name not in ("idna", "punycode"):  # these take quadratic time
+        if codecs.lookup(name).name not in _NOT_CHARACTER_SETS:
             return name
     except (LookupError, ValueError):
         pass
@@ -99,7 +100,7 @@ def _detect_dialect(lines: list[str], options: ReadOptions) -> _Dialect:
 
 def _dialect_sample(lines: list[str]) -> str:
     """A few lines from the middle of the head, clear of titles and footnotes, and unpadded."""
-    lines = [line.strip(" ") for line in lines if line.strip()]
+    lines = [line.replace("\0", "").strip(" ") for line in lines if line.strip()]
     lines = [line for line in lines if not line.startswith(COMMENT_MARKS)] or lines
     count = max(1, min(8, _DIALECT_SAMPLE // max(map(len, lines), default=1)))
     start = max(0, len(lines) - count + 1) // 2
@@ -111,6 +112,7 @@ class _Text:
         self._text, self._options, self._limits = text, options, limits
         self._lines_read = 0
         self._open_ended = False
+        self._all_numbers = False  # so far, in which case the cells need not be made as text
         self._pending = self._next_block()
         if self._pending:
             self._pending[0] = self._pending[0].lstrip("\ufeff")
@@ -129,6 +131,7 @@ class _Text:
         shaper = RowShaper(layout, aligned_by_tabs=self._dialect.delimiter == "\t")
         for cells, lines in self._blocks(head[layout.start :], shaper, layout.width):
             builder.add_rows(cells, lines)
+            self._all_numbers = builder.needs_no_text
         return replace(builder.build(), warnings=shaper.warnings(), open_ended=self._open_ended)
 
     def _blocks(
@@ -167,10 +170,6 @@ class _Text:
             raise TooLarge("too_many_columns", detail)
         return line
 
-    def _spaced(self, line: str) -> str:
-        """With spaces as the delimiter, any run of blanks is one."""
-        return " ".join(line.split())
-
     def _split_regular(self, block: list[str], width: int) -> tuple[pl.Series, np.ndarray] | None:
         """Split a block whose lines all have the right number of cells, at polars' speed.
 
@@ -178,34 +177,41 @@ class _Text:
         five, and leaves the numbers in the order that X has.
         """
         delimiter, quote = self._dialect
-        lines = list(map(self._spaced, block)) if delimiter == " " else block
-        if width == 1 or any(line.count(delimiter) != width - 1 for line in lines):
+        lines = _single_spaced(block) if delimiter == " " else block
+        if width == 1 or set(map(str.count, lines, repeat(delimiter))) != {width - 1}:
             return None
         text = delimiter.join([*lines, ""])
         if quote in text and (f"{delimiter} {quote}" in text or text.count(quote) % 2):
             return None
+        data = text.encode()
+        cells = self._as_column(data, pl.Float64) if self._all_numbers else None
+        if cells is None:
+            cells = self._as_column(data, pl.String)
+        if cells is None or len(cells) != len(lines) * width:
+            return None
+        self._lines_read += len(lines)
+        return cells, np.arange(self._lines_read - len(lines), self._lines_read) + 1
+
+    def _as_column(self, data: bytes, kind: type[pl.DataType]) -> pl.Series | None:
+        delimiter, quote = self._dialect
         try:
-            cells = pl.read_csv(
-                text.encode(),
+            return pl.read_csv(
+                data,
                 has_header=False,
-                schema={"": pl.String},
+                schema={"": kind},
                 separator="\n",
                 eol_char=delimiter,
                 quote_char=quote,
             ).to_series()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
-        if len(cells) != len(lines) * width:
-            return None
-        self._lines_read += len(lines)
-        return cells, np.arange(self._lines_read - len(lines), self._lines_read) + 1
 
     def _parse(self, block: list[str]) -> Iterator[tuple[int, Row]]:
         """Numbered rows. The last may run on past the block, if a quoted cell holds line ends."""
         delimiter, quote = self._dialect
         lines: Iterable[str] = chain(block, self._lines_beyond())
         if delimiter == " ":
-            lines = map(self._spaced, lines)
+            lines = map(" ".join, map(str.split, lines))
         ended = (line + "\n" for line in lines)
         reader = csv.reader(ended, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
         before = self._lines_read
@@ -224,6 +230,12 @@ class _Text:
         while line := self._next_line():
             yield line.removesuffix("\n")
         raise csv.Error
+
+
+def _single_spaced(lines: list[str]) -> list[str]:
+    """Where spaces are the delimiter, any run of blanks counts as one."""
+    text = " ".join(["", *lines, ""])
+    return list(map(" ".join, map(str.split, lines))) if "  " in text or "\t" in text else lines
 
 
 def _head_length(lines: list[str]) -> int:
