@@ -88,6 +88,12 @@ def test_wide_data_leads_with_held_out_error_and_one_axis_gives_histograms(page,
     assert [sum(trace["y"]) for trace in traces(page, "view")] == [20, 20]
 
 
+def test_many_histograms_get_a_line_each(page, client):
+    page.goto(client.report_url(client.fit(*blobs(600, 12, 10), n_components=1)))
+    assert [min(trace["y"]) for trace in traces(page, "view")] == list(range(10))
+    expect(page.locator("#view .ytick")).to_have_count(10)
+
+
 def test_a_report_with_no_validation_offers_it(page, client, wine):
     page.goto(client.report_url(wine))
     assert "not measured" in page.inner_text(".tiles")
@@ -144,6 +150,9 @@ def test_names_stay_text_in_the_page_and_in_its_saved_copy(page, client, tmp_pat
         download.value.save_as(tmp_path / "report.html")
         page.context.set_offline(True)
         page.goto((tmp_path / "report.html").as_uri())
+        with page.expect_download() as download:
+            page.get_by_role("link", name="W.csv").click()
+        assert list(pd.read_csv(download.value.path())["feature"]) == MARKUP
     expect(page.locator("#view .point")).to_have_count(30)
     assert page.inner_text("h1") == path.name
     for part in ("#legend", "#features", "#separability"):
@@ -157,7 +166,9 @@ def test_names_stay_text_in_the_page_and_in_its_saved_copy(page, client, tmp_pat
 def test_a_browser_with_the_key_as_its_password_gets_everything(browser, start_service):
     service = start_service(workers=1, api_keys="the-key")
     assert service.api.get("/").status_code == 401
-    with browser.new_context(http_credentials={"username": "anyone", "password": "the-key"}) as context:
+    with browser.new_context(
+        http_credentials={"username": "anyone", "password": "the-key"}
+    ) as context:
         page = context.new_page()
         upload(page, service.url, WINE)
         page.get_by_role("button", name="Fit").click()

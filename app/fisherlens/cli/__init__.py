@@ -1,6 +1,7 @@
 """The `fisherlens` command. Each subcommand imports what it needs when it runs, to start fast."""
 
 import argparse
+import gc
 import sys
 from importlib import import_module
 
@@ -31,6 +32,7 @@ def main() -> None:
             module = import_module(f"fisherlens.cli.{module_name}")
             module.add_flags(command)
             command.set_defaults(run=module.run)
+            gc.freeze()  # or Python would search all that was just loaded for garbage as it exits
     arguments = parser.parse_args()
     with exit_on_error(as_json=getattr(arguments, "json", False)):
         arguments.run(arguments)

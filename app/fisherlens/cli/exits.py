@@ -44,7 +44,7 @@ def _exit(error: FisherlensError, as_json: bool) -> NoReturn:
     )
     print(f"fisherlens: {harmless(error.detail)}{hint}", file=sys.stderr)
     if as_json:
-        print_json({"error": {"code": error.code, "detail": error.detail}})
+        print_json({"error": {"code": error.code, "detail": harmless(error.detail)}})
     sys.exit(code)
 
 

@@ -1,11 +1,10 @@
 """`fisherlens transform` and `fisherlens predict`."""
 
 import argparse
-import sys
 
 from fisherlens.api.forms import rows_form
 from fisherlens.cli import flags
-from fisherlens.cli.terminal import harmless
+from fisherlens.cli.terminal import print_data
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +33,5 @@ def run(arguments: argparse.Namespace) -> None:
         data = client.apply(arguments.job, arguments.command, arguments.file, format, **fields)
     if path:
         path.write_bytes(data)
-    elif sys.stdout.isatty():
-        print("\n".join(map(harmless, data.decode().removesuffix("\n").split("\n"))))
     else:
-        sys.stdout.buffer.write(data)
+        print_data(data)

@@ -1,8 +1,9 @@
 """What is printed and written once a job has ended."""
 
 import argparse
-import json
 from typing import Literal
+
+import orjson
 
 from fisherlens.cli.flags import format_of, output_file
 from fisherlens.cli.following import criterion, state_of
@@ -34,7 +35,7 @@ def deliver(client: Client, job: Job, arguments: argparse.Namespace) -> None:
             path.write_bytes(client.download(job, name, format_of(path)))
     succeeded, report = job.status is Status.SUCCEEDED, client.report_url(job)
     if arguments.json:
-        result = json.loads(client.download(job, "result")) if succeeded else None
+        result = orjson.Fragment(client.download(job, "result")) if succeeded else None
         print_json(job.model_dump(mode="json") | {"report": report, "result": result})
         return
     lines = [("job", job.id), ("table", job.name or "-")]

@@ -1,7 +1,7 @@
 """Text on its way to a terminal or a script."""
 
-import json
 import re
+import sys
 from typing import Any
 
 # Control characters, and those that reverse the direction of what follows them.
@@ -14,4 +14,14 @@ def harmless(text: str) -> str:
 
 
 def print_json(document: Any) -> None:
-    print(json.dumps(document))  # in ASCII, with every control character escaped
+    import orjson
+
+    print_data(orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def print_data(data: bytes) -> None:
+    """A file or a pipe gets the bytes as they are."""
+    if sys.stdout.isatty():
+        print("\n".join(map(harmless, data.decode().removesuffix("\n").split("\n"))))
+    else:
+        sys.stdout.buffer.write(data)

@@ -32,17 +32,23 @@ def pack_rows(X: Any) -> bytes:
         file = io.BytesIO()
         np.save(file, _numbers(X), allow_pickle=False)
         return file.getvalue()
-    rows = np.asarray(X)
-    return _npz({"X": rows, "features": np.array(names)}) if _is_numeric(rows) else _parquet(X, ())
+    plain = _block(X, ("float", "int", "uint"))
+    if plain is None or len(plain[0]) < len(names):
+        return _parquet(X, ())
+    return _npz({"X": plain[1], "features": np.array(names)})
 
 
-def _is_numeric(array: NDArray[Any]) -> bool:
-    return array.dtype.kind in "biuf"
+def _block(frame: Any, types: tuple[str, ...]) -> tuple[list[str], NDArray[Any]] | None:
+    """The columns of those types in one array, which is far quicker than taking each in turn."""
+    wanted = {dtype for dtype in set(frame.dtypes) if str(dtype).lower().startswith(types)}
+    names = [name for name, each in zip(frame.columns, frame.dtypes, strict=True) if each in wanted]
+    values = np.asarray(frame[names])
+    return (names, values) if names and values.dtype != object else None
 
 
 def _numbers(X: Any) -> NDArray[Any]:
     """Narrow types stay narrow, so that fewer bytes travel."""
-    narrow = isinstance(X, np.ndarray) and X.ndim == 2 and _is_numeric(X)
+    narrow = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"
     return X if narrow else inputs.as_rows(X)
 
 
@@ -59,12 +65,14 @@ def _npz(arrays: dict[str, NDArray[Any]]) -> bytes:
 
 
 def _parquet(frame: Any, possible_labels: Container[str]) -> bytes:
-    """Column by column, which needs neither pandas nor pyarrow."""
+    """By way of numpy, so that a pandas frame needs no pyarrow."""
     import polars as pl
 
+    block = _block(frame, ("float",))
+    floats = dict(zip(block[0], block[1].T, strict=True)) if block else {}
     plain = {}
     for name in frame.columns:
-        values = np.asarray(frame[name])
+        values = floats[name] if name in floats else np.asarray(frame[name])
         if values.dtype == bool and name not in possible_labels:
             values = values.astype(np.uint8)
         plain[name] = values if values.dtype.kind in "iuf" else _texts(values)

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar
 
 import httpx
-import orjson
 from pydantic import BaseModel, ValidationError
 
 from fisherlens.client.connection import Connection, prefer
@@ -139,14 +138,14 @@ class Client:
 
     def projection(self, job: Job | str) -> Projection:
         """The rows that the job was fitted to."""
-        return Projection.of(orjson.loads(self.download(job, "projection")))
+        return Projection.from_json(self.download(job, "projection"))
 
     def transform(self, job: Job | str, data: Table, **fields: Any) -> "Floats":
         """(n, k), row for row. A row with gaps gives NaN."""
         return from_npy(self.apply(job, "transform", data, "npy", **fields))
 
     def predict(self, job: Job | str, data: Table, **fields: Any) -> Prediction:
-        return Prediction.of(orjson.loads(self.apply(job, "predict", data, "json", **fields)))
+        return Prediction.from_json(self.apply(job, "predict", data, "json", **fields))
 
     def score(self, job: Job | str, data: Table | Dataset, y: Any = None, **fields: Any) -> Score:
         """The error on labelled rows."""

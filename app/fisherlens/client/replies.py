@@ -15,8 +15,9 @@ class Projection:
     ids: list[str] | None
 
     @classmethod
-    def of(cls, document: dict[str, Any]) -> Self:
-        return cls(_matrix(document["Y"]), document["labels"], document.get("ids"))
+    def from_json(cls, data: bytes) -> Self:
+        found = _parse(data, "Y")
+        return cls(found["Y"], found["labels"], found.get("ids"))
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,10 @@ class Prediction:
     ids: list[str] | None
 
     @classmethod
-    def of(cls, document: dict[str, Any]) -> Self:
-        classes = document["classes"]
-        probabilities = _matrix(document["probabilities"]).reshape(-1, len(classes))
-        return cls(document["labels"], classes, probabilities, document.get("ids"))
+    def from_json(cls, data: bytes) -> Self:
+        found = _parse(data, "probabilities")
+        probabilities = found["probabilities"].reshape(-1, len(found["classes"]))
+        return cls(found["labels"], found["classes"], probabilities, found.get("ids"))
 
 
 def from_npy(data: bytes) -> "Floats":
@@ -40,7 +41,18 @@ def from_npy(data: bytes) -> "Floats":
     return array
 
 
-def _matrix(rows: list[list[float | None]]) -> "Floats":
+def _parse(data: bytes, matrix: str) -> dict[str, Any]:
+    """An object of lists. Its one matrix goes straight to an array, with no Python float made."""
     import numpy as np
+    import simdjson
 
-    return np.array(rows, dtype=float)
+    document: Any = simdjson.Parser().parse(data)
+    rows = document[matrix]
+    try:
+        array = np.frombuffer(rows.as_buffer(of_type="d")).reshape(len(rows), -1)
+    except (TypeError, ValueError):  # nulls for rows with gaps, or no rows
+        array = np.array(rows.as_list(), dtype=float)
+    lists = {name: document[name] for name in document if name != matrix}
+    return {name: items.as_list() for name, items in lists.items() if items is not None} | {
+        matrix: array
+    }

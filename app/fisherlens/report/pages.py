@@ -1,5 +1,6 @@
 """From a job to a page. Jinja escapes every name and label."""
 
+import base64
 import math
 from dataclasses import dataclass
 from functools import cache
@@ -42,9 +43,15 @@ def home_page(jobs: Page[Job], form: dict[str, Any], *, is_first: bool) -> Html:
 
 
 def report_page(
-    backend: Backend, record: StoredJob, job: Job, model: Model | None, *, saved: bool
+    backend: Backend,
+    record: StoredJob,
+    job: Job,
+    model: Model | None,
+    enclosed: dict[str, bytes] | None = None,
 ) -> Html:
-    """A saved page holds its scripts, and asks the service for nothing."""
+    """With `enclosed` it is a page to save, which holds those files and asks for nothing."""
+    saved = enclosed is not None
+    files = {name: base64.b64encode(data).decode() for name, data in (enclosed or {}).items()}
     facts = _findings(backend, record, model) if model else {}
     data = {
         "job": job.model_dump(mode="json", exclude={"warnings"}),
@@ -54,8 +61,15 @@ def report_page(
     }
     scripts = [assets.asset(name) for name in _REPORT_SCRIPTS]
     policy = assets.saved_policy(scripts) if saved else assets.served_policy(plots=True)
-    context = {"job": job, "label": record.label, "model": model, "saved": saved, "policy": policy}
-    return Html(_render("report.html", data=data, scripts=scripts, **context, **facts), policy)
+    context: dict[str, Any] = {
+        "job": job,
+        "label": record.label,
+        "model": model,
+        "saved": saved,
+        "policy": policy,
+    }
+    context |= {"data": data, "scripts": scripts, "files": files}
+    return Html(_render("report.html", **context, **facts), policy)
 
 
 def _findings(backend: Backend, record: StoredJob, model: Model) -> dict[str, Any]:

@@ -9,7 +9,9 @@ from starlette.exceptions import HTTPException
 
 from fisherlens.api import spec
 from fisherlens.api.forms import fit_form
+from fisherlens.api.routes.results import w_reply
 from fisherlens.api.service import JobId, Who
+from fisherlens.core.model import Model
 from fisherlens.jobs.records import Status
 from fisherlens.jobs.views import view_job, view_jobs
 from fisherlens.report import assets
@@ -18,6 +20,7 @@ from fisherlens.report.pages import Html, home_page, report_page
 router = APIRouter(default_response_class=HTMLResponse)
 
 _JOBS_LISTED = 20
+_MOST_ENCLOSED = 200_000  # numbers
 
 Download = Annotated[bool, Query(description="As one file that opens with no service or network")]
 
@@ -35,10 +38,11 @@ async def get_report(who: Who, id: JobId, download: Download = False) -> Respons
     job = await run_sync(view_job, who.backend, record)
     succeeded = job.status is Status.SUCCEEDED
     model = await who.service.models.get(who.owner, id) if succeeded else None
-    page = await run_sync(lambda: report_page(who.backend, record, job, model, saved=download))
+    if not download:
+        return _page_reply(await run_sync(report_page, who.backend, record, job, model))
+    page = await run_sync(lambda: report_page(who.backend, record, job, model, _enclosed(model)))
     reply = _page_reply(page)
-    if download:
-        reply.headers["Content-Disposition"] = f'attachment; filename="report-{record.id}.html"'
+    reply.headers["Content-Disposition"] = f'attachment; filename="report-{record.id}.html"'
     return reply
 
 
@@ -49,6 +53,13 @@ def get_asset(name: str) -> Response:
     asset = assets.asset(name)
     headers = {"Cache-Control": "private, max-age=31536000, immutable"}
     return Response(asset.content, headers=headers, media_type=asset.media_type)
+
+
+def _enclosed(model: Model | None) -> dict[str, bytes]:
+    """The files that a saved report holds, so long as it stays small enough to mail."""
+    if model is None or model.W.size > _MOST_ENCLOSED:
+        return {}
+    return {"W.csv": bytes(w_reply(model, "csv").body)}
 
 
 def _page_reply(page: Html) -> Response:

@@ -8,7 +8,6 @@ const MARKERS = [
   ["circle", "●"], ["square", "■"], ["triangle-up", "▲"],
   ["diamond", "◆"], ["triangle-down", "▼"], ["cross", "✚"],
 ];
-const DASHES = ["solid", "dash", "dot", "dashdot", "longdash", "longdashdot"];
 const GREY = "#a9b1bc";
 const RADIUS = Math.sqrt(-2 * Math.log(0.05)); // of the circle that holds 95% of a plane Gaussian
 
@@ -18,8 +17,7 @@ const shortened = (text, most) => ([...text].length > most ? [...text].slice(0, 
 
 function styleOf(group, index) {
   const [symbol, glyph] = MARKERS[group.mean ? index % MARKERS.length : 0];
-  const dash = DASHES[Math.floor(index / COLOURS.length) % DASHES.length];
-  return { colour: group.mean ? COLOURS[index % COLOURS.length] : GREY, symbol, glyph, dash };
+  return { colour: group.mean ? COLOURS[index % COLOURS.length] : GREY, symbol, glyph };
 }
 
 function draw(id, traces, xaxis, yaxis, more) {
@@ -62,7 +60,9 @@ function namesAtMeans(view, i, j, focus) {
   const placed = [];
   view.groups.forEach((group, index) => {
     if (!group.mean || (focus !== null && focus !== index)) return;
-    const name = { x: group.mean[i], y: group.mean[j], label: shortened(group.label, 22), index };
+    const reach = RADIUS * Math.sqrt(group.covariance[j][j]);
+    const lift = reach * up < 30 ? reach + 16 / up : 0; // a name would hide all of a tight class
+    const name = { x: group.mean[i], y: group.mean[j] + lift, label: shortened(group.label, 22), index };
     const covers = (other) =>
       Math.abs(other.x - name.x) * across < 3.5 * (other.label.length + name.label.length) + 8 &&
       Math.abs(other.y - name.y) * up < 18;
@@ -96,22 +96,38 @@ function drawScatter(view, i, j, focus) {
   return draw("view", traces, { title: view.axes[i] }, { title: view.axes[j] }, more);
 }
 
+function histogram(view, index, focus) {
+  const { colour } = styleOf(view.groups[index], index);
+  return {
+    name: asText(view.groups[index].label), opacity: opacityOf(index, focus), hoverinfo: "text",
+    x: view.centers, y: view.groups[index].counts, text: asText(view.groups[index].label),
+    mode: "lines", line: { shape: "hvh", color: colour, width: 1.4 }, fill: "toself", fillcolor: `${colour}55`,
+  };
+}
+
 function drawHistograms(view, focus) {
-  const traces = view.groups.map((group, index) => {
-    const { colour, dash } = styleOf(group, index);
-    return {
-      name: asText(group.label), x: view.centers, y: group.counts, opacity: opacityOf(index, focus),
-      mode: "lines", line: { shape: "hvh", color: colour, dash, width: 1.6 },
-      fill: "tozeroy", fillcolor: colour + (view.groups.length > 7 ? "22" : "55"),
-      text: asText(group.label), hoverinfo: "y+text",
-    };
-  });
-  const peaks = traces.length > 14 ? [] : traces;
-  const annotations = peaks.map(({ x, y }, index) => ({
-    x: x[y.indexOf(Math.max(...y))], y: Math.max(...y), yanchor: "bottom", showarrow: false,
-    text: asText(shortened(view.groups[index].label, 22)), opacity: opacityOf(index, focus),
+  if (view.groups.length > COLOURS.length) return drawRidges(view, focus);
+  const traces = view.groups.map((_, index) => histogram(view, index, focus));
+  const annotations = traces.map(({ x, y, opacity }, index) => ({
+    x: x[y.indexOf(Math.max(...y))], y: Math.max(...y), yanchor: "bottom", showarrow: false, opacity,
+    text: asText(shortened(view.groups[index].label, 22)),
   }));
   return draw("view", traces, { title: view.axes[0] }, { title: "Rows", rangemode: "tozero" }, { annotations });
+}
+
+// Many histograms would hide one another, so each gets a line of its own, in the order of the means.
+function drawRidges(view, focus) {
+  const meanOf = (index) => view.groups[index].mean?.[0] ?? Number.MAX_VALUE;
+  const order = [...view.groups.keys()].sort((a, b) => meanOf(b) - meanOf(a));
+  const traces = order.map((index, line) => {
+    const trace = histogram(view, index, focus);
+    const peak = Math.max(...trace.y, 1);
+    return { ...trace, y: trace.y.map((count) => line + (0.9 * count) / peak) };
+  });
+  const ticktext = order.map((index) => asText(shortened(view.groups[index].label, 22)));
+  const yaxis = { tickvals: order.map((_, line) => line + 0.4), ticktext, automargin: true, showgrid: false };
+  byId("view").style.minHeight = `${60 + 20 * order.length}px`;
+  return draw("view", traces, { title: view.axes[0] }, yaxis);
 }
 
 // A line for each start. The one that ends best is bold, and drawn last.
