@@ -163,3 +163,12 @@ def test_damage_gives_a_finite_table_or_a_refusal(kind):
         except FisherlensError:
             refused += 1
     assert refused > 20
+
+
+@pytest.mark.parametrize(
+    "y",
+    [["007", "7", "NA"], ["0.10", "0.1", "?"], [2**60, 2**60 + 1, -1], np.float32([0.1, 0.2, 2.5])],
+)
+def test_typed_labels_come_back_as_they_went(y):
+    y = np.tile(y, 2)
+    assert labels_of(read(npz(X=X, y=y))) == list(map(str, y))

@@ -61,6 +61,12 @@ def number_text(number: float) -> str:
     return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
 
 
+def factorised(texts: list[str]) -> tuple[list[str], Integers]:
+    """The distinct texts, and which of them each one is."""
+    index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+    return list(index), np.fromiter(map(index.__getitem__, texts), np.intp, len(texts))
+
+
 class Cells(NamedTuple):
     numbers: Floats  # one for each cell, NaN where it holds none
     places: Integers  # the cells that hold words
@@ -103,9 +109,8 @@ class CellReader:
 
     def _read_words(self, numbers: Floats, places: Integers, texts: list[str]) -> Cells:
         """Look at each distinct text once: most are labels, which repeat."""
-        index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-        codes = np.fromiter(map(index.__getitem__, texts), np.intp, len(texts))
-        vocabulary = [tidy(text) for text in index]
+        distinct, codes = factorised(texts)
+        vocabulary = [tidy(text) for text in distinct]
         values = [self._number(word) for word in vocabulary]
         numbers[places] = np.array(values)[codes]
         pairs = list(zip(vocabulary, values, strict=True))

@@ -3,21 +3,19 @@
 import math
 import struct
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from fisherlens.core.arrays import Floats
 from fisherlens.core.errors import InvalidInput
-from fisherlens.tables.building import GridBuilder
+from fisherlens.tables.cells import factorised, number_text, readings
 from fisherlens.tables.formats.failures import refusing_damaged
-from fisherlens.tables.grid import Grid, row_blocks
+from fisherlens.tables.grid import Grid, Words, row_blocks
 from fisherlens.tables.names import tidy
-from fisherlens.tables.options import Limits, ReadOptions
+from fisherlens.tables.options import Limits, ReadOptions, split_list
 from fisherlens.tables.wording import counted, quoted
 
 NPY_MAGIC = b"\x93NUMPY"
@@ -67,16 +65,26 @@ def array_grids(
     """The features, and apart from them the labels."""
     height, width = X.shape
     lines = np.arange(1, height + 1)
-    names = None if features is None else _texts("features", features, width, "column")
-    header = None if names is None else [tidy(name or "") for name in names]
+    header = None if features is None else _texts("features", features, width, "column")
     grid = Grid(header, X, lines, is_array=True)
-    if y is None:
-        return grid, None
-    builder = GridBuilder(["y"], 1, height, options, limits)
-    labels = _texts("y", y, height, "row")
-    for block in row_blocks((height, 1)):
-        builder.add_rows(pl.Series(labels[block], dtype=pl.String), lines[block])
-    return grid, replace(builder.build(), is_array=True)
+    return grid, None if y is None else _label_grid(_texts("y", y, height, "row"), options)
+
+
+def _label_grid(texts: list[str], options: ReadOptions) -> Grid:
+    """A program has typed its labels already, so "007" and "NA" are classes as they stand."""
+    distinct, codes = factorised(texts)
+    numbers = np.array([_exact_number(text) for text in distinct], float)
+    missing = {"", *split_list(options.missing_values)}
+    is_word = np.isnan(numbers) & np.array([text not in missing for text in distinct], bool)
+    rows = np.flatnonzero(is_word[codes])
+    words = Words(rows, np.zeros_like(rows), codes[rows], distinct, np.zeros(len(distinct), bool))
+    return Grid(["y"], numbers[codes, None], np.arange(len(texts)) + 1, words, is_array=True)
+
+
+def _exact_number(text: str) -> float:
+    """NaN unless the number would be written back as the same text."""
+    number = readings(text).get("point", math.nan)
+    return number if number_text(number) == text else math.nan
 
 
 def matrix_from_lists(rows: Sequence[Any], width: int) -> Floats:
@@ -110,7 +118,7 @@ def _checked_row(row: Any, index: int, width: int) -> list[float]:
     return [math.nan if cell is None else cell for cell in row]
 
 
-def _texts(name: str, items: Any, count: int, noun: str) -> list[str | None]:
+def _texts(name: str, items: Any, count: int, noun: str) -> list[str]:
     if not isinstance(items, list | tuple) or len(items) != count:
         detail = f"`{name}` must be a list with an item for each {noun} of X, which has {count:,}."
         raise InvalidInput("invalid_rows", detail)
@@ -119,12 +127,12 @@ def _texts(name: str, items: Any, count: int, noun: str) -> list[str | None]:
     return [_text(item) for item in items]
 
 
-def _text(item: Any) -> str | None:
-    if isinstance(item, bytes):
-        return item.decode()
+def _text(item: Any) -> str:
+    if isinstance(item, float):
+        return "" if math.isnan(item) else number_text(item)
     if isinstance(item, bool):
         return "true" if item else "false"
-    return None if item is None else str(item)
+    return "" if item is None else tidy(item.decode() if isinstance(item, bytes) else str(item))
 
 
 def _vector(archive: ZipFile, name: str, limits: Limits) -> list[Any] | None:
@@ -133,7 +141,12 @@ def _vector(archive: ZipFile, name: str, limits: Limits) -> list[Any] | None:
     with archive.open(f"{name}.npy") as member:
         shape, _, dtype = _header(member, name, "biufSU", limits)
         array: NDArray[Any] = np.frombuffer(member.read(), dtype).reshape(shape)
-    return list(array.ravel().tolist())
+    if dtype.kind == "f":  # by way of text, so that a float32 0.1 is the label 0.1
+        array = array.astype(str).astype(float)
+    items = list(array.ravel().tolist())
+    if dtype.kind == "U":
+        "".join(items).encode()  # refuses code points that are not characters
+    return items
 
 
 def _matrix_header(file: IO[bytes], limits: Limits) -> _Header:
