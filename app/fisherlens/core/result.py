@@ -83,6 +83,22 @@ class HeldOut(Record):
     after: Score = Field(description="By the adapted model.")
 
 
+class Candidate(Record):
+    """One of the fits that `auto` compared."""
+
+    method: str
+    n_components: int
+    options: dict[str, int | float] = Field(
+        description="Those that differ from the method's defaults."
+    )
+    error: float = Field(
+        description="Cross-validated, with classes weighted by their priors. The winner's is "
+        "optimistic, as it was picked for it: `validation` is the honest figure."
+    )
+    standard_error: float
+    chosen: bool
+
+
 class Result(Record):
     method: str
     n_components: int
@@ -127,6 +143,9 @@ class Result(Record):
         None, description="Householder: the unit vector U of each reflection."
     )
     residual: float | None = Field(None, description="Householder: |A(U)U - lambda U| / J.")
+    candidates: list[Candidate] | None = Field(
+        None, description="Auto: all that it tried, in order."
+    )
     loss: float | None = Field(
         None,
         description="Min-error: the penalised objective that the solver lowered and streamed. "

@@ -1,6 +1,7 @@
 """`divergence` with `solver: "householder"`: on the raw features, and W is left as it comes."""
 
 import math
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -15,11 +16,12 @@ from fisherlens.core.raw import RawClasses
 from fisherlens.core.result import StopReason
 from fisherlens.core.solvers.hessian import inverse_hessian
 from fisherlens.core.solvers.householder import generators_of, on_generators, reflected, unit
-from fisherlens.core.solvers.lbfgs import Objective, descend, minimise
-from fisherlens.core.solvers.loop import Steps
+from fisherlens.core.solvers.lbfgs import Objective, descend
+from fisherlens.core.solvers.loop import Step, Steps
 from fisherlens.core.solvers.restarts import Restarts
 from fisherlens.core.whitening import Whitened
 
+_NEAR = 1e-11
 _SOLVED = 1e-6  # the residual
 _MOST_UNKNOWNS = 1000  # for which a Hessian is worth its cost
 
@@ -34,10 +36,9 @@ def solve(
     objective = on_generators(criterion, k)
     for goal in goals:
         start = _best_generators(objective, generators_of(goal), reflections)
-        if reflections < min(k, len(goal) - k):
-            with suppress(np.linalg.LinAlgError):
-                start = _approach(criterion, whitened, reflected(start, k), reflections)
-        restarts.climb(_ascend(objective, start))
+        restricted = reflections < min(k, len(goal) - k)
+        approach = _approach(criterion, whitened, start, k) if restricted else ()
+        restarts.climb(_ascend(objective, start, approach, restarts.tol))
     best = restarts.best
     generators = unit(best.point)
     J, gradient = _attempt(objective, generators)
@@ -49,19 +50,33 @@ def solve(
             f"Use solver 'lbfgs', or set reflections to {k}.",
         )
     residual = float(np.linalg.norm(gradient, axis=1).max()) / 2 / (J if J > 0 else 1)
-    fields = outcome(best) | {"generators": generators.tolist(), "residual": residual}
+    fields = outcome(best) | {"J": J, "generators": generators.tolist(), "residual": residual}
     if best.stop_reason.converged and residual > max(restarts.tol, _SOLVED):
         fields["stop_reason"] = StopReason.STALLED
     return reflected(generators, k), fields
 
 
-def _approach(criterion: Divergence, whitened: Whitened, W: Floats, reflections: int) -> Floats:
-    """Generators near a maximum, which ascent on U reaches slowly if the scales differ much.
+def _ascend(objective: Objective, start: Floats, approach: Iterable[Step], tol: float) -> Steps:
+    """The approach, and from its end the ascent on U, which alone may declare convergence."""
+    record = -math.inf
+    with suppress(np.linalg.LinAlgError):
+        for step in approach:
+            start, record = step.point, step.value
+            yield step._replace(remaining=max(step.remaining, tol))
+    preconditioner = partial(inverse_hessian, objective) if start.size <= _MOST_UNKNOWNS else None
+    steps = descend(objective, start, maximise=True, preconditioner=preconditioner, patience=1)
+    for step in steps:
+        yield step._replace(value=max(step.value, record))  # rounding must not show as a fall
+    return StopReason.CONVERGED  # unless the residual says otherwise
+
+
+def _approach(criterion: Divergence, whitened: Whitened, start: Floats, k: int) -> Iterator[Step]:
+    """Generators that near a maximum, which ascent on U is slow to do if the scales differ much.
 
     p reflections give just the subspaces of p free directions and k - p among the first k axes.
     Those can be moved in whitened coordinates.
     """
-    k, frame = W.shape[1], whitened.frame
+    W, frame, reflections = reflected(start, k), whitened.frame, len(start)
     held, scale = k - reflections, frame.inverse_scale[:k, None]
     W = W @ np.linalg.svd(W[k:].T @ W[k:])[0][:, ::-1]  # those among the axes come first
     spread = W.T @ criterion.covariances_times(W).mean(axis=0)
@@ -79,14 +94,10 @@ def _approach(criterion: Divergence, whitened: Whitened, W: Floats, reflections:
         return J, np.concatenate([(scale * slope[:k, :held]).ravel(), free.ravel()])
 
     still = np.zeros(k * held + len(whitened.basis) * reflections)
-    end = minimise(objective, still, max_iter=1000, tol=1e-8, maximise=True)
-    return generators_of(moved(end.point))[held:]
-
-
-def _ascend(objective: Objective, start: Floats) -> Steps:
-    # Raw features cannot be whitened without changing what one reflection can reach.
-    preconditioner = partial(inverse_hessian, objective) if start.size <= _MOST_UNKNOWNS else None
-    return descend(objective, start, maximise=True, preconditioner=preconditioner, patience=1)
+    for step in descend(objective, still, maximise=True):
+        yield step._replace(point=generators_of(moved(step.point))[held:])
+        if step.remaining < _NEAR:
+            return
 
 
 def _raw_divergence(whitened: Whitened, pooling: float) -> Divergence:

@@ -1,5 +1,6 @@
 """Every method, by the name that `options.OPTIONS` gives it."""
 
+from fisherlens.core.methods.auto import AUTO
 from fisherlens.core.methods.base import Adaptation, Supervised
 from fisherlens.core.methods.divergence import DIVERGENCE
 from fisherlens.core.methods.fisher import GRADIENT_LDA, LDA
@@ -11,6 +12,7 @@ METHODS: dict[str, Supervised | Adaptation] = {
     "lda": LDA,
     "divergence": DIVERGENCE,
     "min-error": MIN_ERROR,
+    "auto": AUTO,
     "mlse": ADAPTATION,
     "mlest": ADAPTATION,
 }

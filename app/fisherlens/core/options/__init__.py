@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.options.auto import AutoOptions
 from fisherlens.core.options.base import Options
 from fisherlens.core.options.divergence import DivergenceOptions
 from fisherlens.core.options.fisher import GradientLdaOptions, LdaOptions
@@ -23,6 +24,7 @@ OPTIONS: dict[str, type[Options]] = {
     "lda": LdaOptions,
     "divergence": DivergenceOptions,
     "min-error": MinErrorOptions,
+    "auto": AutoOptions,
     "mlse": MlseOptions,
     "mlest": MlestOptions,
 }
