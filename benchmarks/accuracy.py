@@ -8,6 +8,7 @@ NCA's cost is quadratic in the rows, so its search, not its final fit, uses at m
 """
 
 import argparse
+import sys
 import time
 from functools import partial
 from statistics import geometric_mean
@@ -16,6 +17,7 @@ from sklearn.model_selection import train_test_split
 
 import fisherlens
 from benchmarks import view_peers
+from benchmarks.measure import print_row, print_titles
 from benchmarks.view_peers import view_error
 from tests.data import VIEW_SETS, load
 
@@ -59,31 +61,26 @@ def measure(method, name, k):
     return view_error(project, X, y, *load(f"{name}-test")), seconds
 
 
-def print_row(title, cells):
-    print(f"| {title:<26} |" + "".join(f" {cell:>16} |" for cell in cells), flush=True)
-
-
-def main():
+def main(argv=()):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sets", nargs="+", default=VIEW_SETS, choices=VIEW_SETS)
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=list(METHODS))
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(argv)
     methods = list(dict.fromkeys(["LDA", *arguments.methods]))
 
-    print_row("Test error, % (seconds)", methods)
-    print_row("---", ["---:"] * len(methods))
+    print_titles("Test error, % (seconds)", *methods)
     ratios = {method: [] for method in methods}
     totals = dict.fromkeys(methods, 0.0)
     for name in arguments.sets:
         for k in COMPONENTS:
             row = {method: measure(method, name, k) for method in methods}
-            print_row(f"{name}, k = {k}", [f"{error:.1f} ({s:.2f})" for error, s in row.values()])
+            print_row(f"{name}, k = {k}", *[f"{error:.1f} ({s:.2f})" for error, s in row.values()])
             for method, (error, seconds) in row.items():
                 ratios[method].append(error / row["LDA"][0])
                 totals[method] += seconds
-    print_row("geometric mean, over LDA", [f"{geometric_mean(r):.3f}" for r in ratios.values()])
-    print_row("seconds, search included", [f"{total:.1f}" for total in totals.values()])
+    print_row("geometric mean, over LDA", *[f"{geometric_mean(r):.3f}" for r in ratios.values()])
+    print_row("seconds, search included", *[f"{total:.1f}" for total in totals.values()])
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -33,15 +33,13 @@ class MinError:
         self,
         whitened: Whitened,
         spread: Spread,
+        overfitting: Overfitting,
         k: int,
-        *,
         objective: str,
         pooling: float,
-        penalty: float,
     ) -> None:
         self.priors, self.means, self.spread = whitened.priors, whitened.means, spread
-        self.objective, self.pooling = objective, pooling
-        self.overfitting = Overfitting(whitened, penalty)
+        self.overfitting, self.objective, self.pooling = overfitting, objective, pooling
         # Each class's own part in its covariance. A class of one row has none.
         self.own = np.where(whitened.freedom > 0, 1 - pooling, 0.0)[:, None, None]
         self.drawn = share_of_draws(objective, pooling)

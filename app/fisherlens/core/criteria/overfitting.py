@@ -1,17 +1,20 @@
 """What keeps the minimum-error view from fitting noise. All of it fades as the rows grow many."""
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from fisherlens.core.arrays import Floats
+from fisherlens.core.arrays import Floats, Integers
 from fisherlens.core.whitening import Whitened
 
-# At a strength of 1. Halving or doubling either changes the mean test error by a percent or two.
+# Found on real and generated tables. Within a factor of two of these, test errors hardly differ.
 _RIDGE = 0.07
 _STRAYING = 0.7
 
 
+@dataclass(frozen=True)
 class Overfitting:
     """Two guards, for whitened (r, k) directions V and their `lengths`, `metric @ V`.
 
@@ -19,20 +22,27 @@ class Overfitting:
     `penalty` charges for long weight vectors, and for leaving the span of the class means.
     """
 
-    def __init__(self, whitened: Whitened, strength: float) -> None:
-        # Lengths are of the weights of the scaled features, so that units play no part.
-        self.metric = whitened.basis.T @ whitened.basis
-        self.fisher = whitened.discriminants[0]
-        r, found = self.fisher.shape
-        # The rows that the priors leave in effect: fewer, when a small class is weighted up.
-        n = 1 / float(whitened.priors**2 @ (1 / (whitened.freedom + 1)))
+    metric: Floats  # (r, r), of the weights of the scaled features, so that units play no part
+    fisher: Floats  # (r, at most c - 1), a basis of that span
+    noise: float
+    ridge: float
+    straying: float
+
+    @classmethod
+    def of(cls, whitened: Whitened) -> Self:
+        metric, fisher = whitened.basis.T @ whitened.basis, whitened.discriminants[0]
+        r, found = fisher.shape
+        n = effective_rows(whitened.priors, whitened.freedom + 1)
         length, variance = _along_discriminants(whitened)
-        leverage = (r - whitened.ridge * np.trace(self.metric)) / max(whitened.freedom.sum(), 1)
+        leverage = (r - whitened.ridge * np.trace(metric)) / max(whitened.freedom.sum(), 1)
         # As in generalised cross-validation, a left-out row lies 1 / (1 - leverage) as far out.
         hidden = max(variance / max(1 - leverage, 1e-6) ** 2 - 1, 0.0)
-        self.noise = strength * hidden / length
-        self.ridge = strength * _RIDGE * r / (n * length)
-        self.straying = strength * _STRAYING * math.sqrt(r - found) / n
+        straying = _STRAYING * math.sqrt(r - found) / n
+        return cls(metric, fisher, hidden / length, _RIDGE * r / (n * length), straying)
+
+    def times(self, strength: float) -> "Overfitting":
+        sizes = (strength * size for size in (self.noise, self.ridge, self.straying))
+        return Overfitting(self.metric, self.fisher, *sizes)
 
     def penalty(self, V: Floats, lengths: Floats) -> tuple[float, Floats]:
         """The value, which depends on the span of V alone, and its gradient."""
@@ -41,6 +51,11 @@ class Overfitting:
         inverse = np.linalg.inv(V.T @ V)
         ratio = inverse @ (V.T @ charged)
         return float(np.trace(ratio)), 2 * (charged - V @ ratio) @ inverse
+
+
+def effective_rows(priors: Floats, sizes: Floats | Integers) -> float:
+    """What the rows are worth under the priors: less, when a small class is weighted up."""
+    return 1 / float(priors**2 @ (1 / sizes))
 
 
 def _along_discriminants(whitened: Whitened) -> tuple[float, float]:

@@ -10,6 +10,14 @@ from fisherlens.core.criteria.spread import Spread
 from fisherlens.core.whitening import Whitened
 
 _SWEEPS = 4
+FEW_COMPONENTS = 4  # with more, there is room for every class and few local minima are left
+
+
+def count_starts(whitened: Whitened, k: int, pooling: float) -> int:
+    """Local minima come from having to choose among the ways in which the classes differ."""
+    if k < len(whitened.discriminants[1]):
+        return 6 if k <= FEW_COMPONENTS else 2
+    return 2 if pooling < 1 and k <= FEW_COMPONENTS else 1
 
 
 def starts(whitened: Whitened, spread: Spread | None, k: int, seed: int) -> Iterator[Floats]:
