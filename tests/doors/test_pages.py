@@ -121,7 +121,7 @@ def test_a_new_scene_is_coloured_by_prediction(page, client):
     X, y = blobs(300)
     job = client.fit(X + 0.3, method="mlest", form="shift", source=client.fit(X, y))
     page.goto(client.report_url(job))
-    assert [trace["name"] for trace in clouds(page)] == ["class 0", "class 1", "class 2"]
+    assert {trace["name"] for trace in clouds(page)} == set(y)
     expect(page.locator("#proportions tbody tr")).to_have_count(3)
 
 

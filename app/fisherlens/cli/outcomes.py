@@ -51,16 +51,22 @@ def deliver(client: Client, job: Job, arguments: argparse.Namespace) -> None:
 
 
 def _findings(result: Result) -> list[tuple[str, str]]:
-    held_out = "not measured; --cv 5 measures it"
-    if found := result.validation:
-        held_out = (
-            f"{found.error:.1%} +/- {found.standard_error:.1%} in {found.folds} folds "
-            f"(guessing: {found.chance_error:.1%})"
-        )
     ending = f"{result.stop_reason} at iteration {result.iterations}"
-    return [
+    lines = [
         ("method", f"{result.method}, {len(result.classes)} classes, k = {result.n_components}"),
         ("criterion", f"{criterion(result.J, result.log_J)}, {ending}"),
-        ("held-out error", held_out),
+        ("held-out error", _held_out(result)),
         ("top features", ", ".join(each.feature for each in result.feature_ranking[:5])),
     ]
+    if result.changed_share is not None:
+        lines.append(("changed", f"{result.changed_share:.1%} of the source's predictions"))
+    return lines
+
+
+def _held_out(result: Result) -> str:
+    if found := result.validation:
+        return f"{found.error:.1%} in {found.folds} folds (guessing: {found.chance_error:.1%})"
+    if scene := result.held_out:
+        return f"{scene.after.error:.1%} in {scene.folds} folds (source: {scene.before.error:.1%})"
+    remedy = "--cv 5 measures it" if result.proportions is None else "that takes labelled rows"
+    return f"not measured; {remedy}"

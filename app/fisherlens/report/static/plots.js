@@ -92,6 +92,7 @@ function drawScatter(view, i, j, focus) {
     outlines.push({ ...common, ...ellipse(group, i, j), mode: "lines", line, hoverinfo: "skip" });
   });
   const more = { annotations: namesAtMeans(view, i, j, focus), uirevision: `${i} ${j}` };
+  points.sort((a, b) => b.x.length - a.x.length); // so that no large class buries a small one
   const traces = [...greys, ...points, ...outlines];
   return draw("view", traces, { title: view.axes[i] }, { title: view.axes[j] }, more);
 }

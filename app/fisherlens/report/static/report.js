@@ -49,23 +49,26 @@ function showState({ status, phase, progress }) {
   byId("state").textContent = `The job is under way: ${parts.join(", ")}.`;
 }
 
+// The points so far, of every `stride` iterations. A job that is run again starts its curve again.
+function extended({ kept, stride }, fresh) {
+  if (fresh.length && fresh[0].attempt !== kept[0]?.attempt) [kept, stride] = [[], 1];
+  if (kept.length > MOST_POINTS) stride *= 2;
+  return { kept: [...kept, ...fresh].filter((point) => point.iteration % stride === 0), stride };
+}
+
 // Reads on until the job ends, and then loads the finished report.
 async function follow() {
-  let [kept, cursor, stride, drawnAt] = [[], "", 1, 0];
+  let [curve, cursor, drawnAt] = [{ kept: [], stride: 1 }, "", 0];
   for (;;) {
     try {
       const page = await ask(`${job.links.progress}?after=${cursor}`);
       if (!["queued", "running"].includes(page.status)) return location.reload();
-      cursor = page.next;
-      const attempt = page.points[0]?.attempt;
-      if (attempt && attempt !== kept[0]?.attempt) [kept, stride] = [[], 1];
-      const wanted = (point) => point.iteration % stride === 0;
-      kept = kept.concat(page.points.filter(wanted));
-      if (kept.length > MOST_POINTS) [stride, kept] = [2 * stride, kept.filter((p) => p.iteration % (2 * stride) === 0)];
-      if (page.points.length >= 1000 && Date.now() - drawnAt < 500) continue; // catching up
-      showCurve(kept);
+      [curve, cursor] = [extended(curve, page.points), page.next];
+      const behind = page.points.length >= 1000;
+      if (behind && Date.now() - drawnAt < 500) continue;
+      showCurve(curve.kept);
       drawnAt = Date.now();
-      showState(await ask(job.links.self, { headers: { Prefer: `wait=${page.points.length < 1000 ? 0.3 : 0}` } }));
+      showState(await ask(job.links.self, { headers: { Prefer: `wait=${behind ? 0 : 0.3}` } }));
       byId("problem").hidden = true;
     } catch (error) {
       showProblem(error);
