@@ -33,6 +33,7 @@ SAVED = {
     "comments": text(
         "# by the lab, in May", "# version 2", HEADER, *LINES[:2], "# moved", *LINES[2:]
     ),
+    "long preamble": text(*["# a note"] * 400) + CLEAN,
     "delimiter line": "sep=;\n" + CLEAN.replace(",", ";"),
     "units": text(HEADER, "cm,cm,", *LINES),
     "groups": text("Size,Size,Tree", HEADER, *LINES),
@@ -121,6 +122,10 @@ def test_a_number_that_reads_both_ways_is_asked_about():
 )
 def test_a_bad_cell_is_refused_with_its_place(cell):
     assert "row 4, column 'length'" in refusal(CLEAN.replace("4.7", cell)).detail
+
+
+def test_a_first_row_of_words_is_not_taken_for_units_if_it_has_a_label():
+    assert "row 2, column 'length'" in refusal(text(HEADER, "long,wide,oak", *LINES)).detail
 
 
 @pytest.mark.parametrize("row", ["4.7,3.2", "4.7,3.2,oak,1", "4"])

@@ -51,3 +51,7 @@ def test_a_sample_that_the_labels_lack_is_unlabelled():
 def test_labels_that_do_not_match_are_refused(labels):
     error = refusal(text(IDS, LENGTHS, WIDTHS), transpose=True, labels=labels)
     assert error.code == "unmatched_labels"
+
+
+def test_a_row_of_labels_suggests_transposing():
+    assert "transpose=true" in refusal(text(IDS, LENGTHS, WIDTHS, KINDS)).detail

@@ -24,6 +24,7 @@ from fisherlens.tables.matching import match_features
 from fisherlens.tables.names import is_label_name
 from fisherlens.tables.options import Limits, ReadOptions
 from fisherlens.tables.table import IgnoredColumn, Rows, Schema, Table
+from fisherlens.tables.transposing import transpose_hint
 from fisherlens.tables.wording import counted, numbered, quoted
 
 _ASKED = "named in `ignore`"
@@ -34,7 +35,10 @@ class _Fields:
 
     def __init__(self, grid: Grid, options: ReadOptions, *, label_is_elsewhere: bool) -> None:
         def one(field: str, value: str | None) -> int | None:
-            return grid.lookup.one(field, value) if value else None
+            try:
+                return grid.lookup.one(field, value) if value else None
+            except InvalidInput as error:
+                raise InvalidInput(error.code, error.detail + transpose_hint(grid)) from None
 
         self.unlabelled = (options.label or "").strip().lower() == "none"
         self.label = None if self.unlabelled or label_is_elsewhere else one("label", options.label)

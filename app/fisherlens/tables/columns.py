@@ -10,6 +10,7 @@ from fisherlens.core.errors import InvalidInput
 from fisherlens.tables.cells import has_fractions, readings
 from fisherlens.tables.grid import Grid, row_blocks
 from fisherlens.tables.names import is_id_name, is_label_name, words_of
+from fisherlens.tables.transposing import transpose_hint
 from fisherlens.tables.wording import quoted
 
 ID, COUNTER = "an id", "a row counter"
@@ -101,7 +102,7 @@ def _refuse_stray(grid: Grid, column: int) -> None:
         raise InvalidInput(
             "not_a_number",
             f"{quoted(text)} in {place} is not a number. Correct it, add it to `missing_values`, "
-            f"or leave the {grid.column_noun} out with `ignore`.",
+            f"or leave the {grid.column_noun} out with `ignore`.{transpose_hint(grid)}",
         )
     detail = (
         f"{quoted(text)} in {place} {cause}. Set `decimal` to `point` or `comma`, or correct it."

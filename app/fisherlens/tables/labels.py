@@ -19,7 +19,7 @@ from fisherlens.tables.wording import quoted
 
 _FEW = 20  # a column of whole numbers with more values than this is taken for a measurement
 _FIRST_ROWS = 256
-_MOST_CANDIDATES = 50
+_MOST_CANDIDATES = 8
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,14 @@ def guess_labels(grid: Grid, taken: Collection[int]) -> Labels:
                 check_classes(grid, labels)
                 if not labels.levels.names:
                     return no_labels(grid, f"The {_called(grid, labels)} is empty.")
-        found = list(islice(_candidates(grid, taken), _MOST_CANDIDATES))
+        found = list(islice(_candidates(grid, taken), _MOST_CANDIDATES + 1))
     if len(found) > 1:
+        names = listed(labels.name or "" for labels in found[:_MOST_CANDIDATES])
+        more = " and more" if len(found) > _MOST_CANDIDATES else ""
         raise InvalidInput(
             "ambiguous_label",
-            f"Several {grid.column_noun}s could be the label: "
-            f"{listed(labels.name or '' for labels in found)}. Set `label` to one of them, or to "
-            f"`none` if there are no labels.{transpose_hint(grid)}",
+            f"Several {grid.column_noun}s could be the label: {names}{more}. Set `label` to one of "
+            f"them, or to `none` if there are no labels.{transpose_hint(grid)}",
         )
     if not found:
         return no_labels(

@@ -90,9 +90,10 @@ class _Head:
         rows = [self.rows[i] for i in self.content]
         rows = [row for row in rows if not row[0].startswith(COMMENT_MARKS)] or rows
         rows = rows[-4 * _BODY_ROWS :]
+        with_header = Counter(map(len, rows))
         rows = [row for row in rows if any(map(is_number, row))] or rows
         lengths = Counter(map(len, rows))
-        usual = max(lengths, key=lambda length: (lengths[length], length))
+        usual = max(lengths, key=lambda length: (lengths[length], with_header[length], length))
         rows = [row for row in rows if len(row) == usual]
         return rows[len(rows) // 2 :][-_BODY_ROWS:]
 
@@ -158,8 +159,10 @@ class _Head:
             return is_first and any(map(self._is_word, row)) and not self._is_lone_data(row)
         numbers, words = self.tally(row)
         if words > numbers:
-            slips = not is_first and all(row[j][:1].isdigit() for j in self.numeric if j < len(row))
-            return not (slips or (words == 1 and self._is_data(row)))
+            if is_first:
+                return words > 1 or not self._is_data(row)
+            slips = all(row[j][:1].isdigit() for j in self.numeric if j < len(row))
+            return not (slips or self._is_data(row))
         return is_first and not self._is_data(row) and self._names_are_numbers(index)
 
     def _is_lone_data(self, row: Row) -> bool:

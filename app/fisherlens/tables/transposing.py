@@ -16,8 +16,10 @@ from fisherlens.tables.wording import counted
 
 
 def transpose_hint(grid: Grid) -> str:
-    """A sentence for a refusal, if the table has far more named rows than columns."""
-    if grid.transposed or grid.height < max(50, 3 * grid.width) or not grid.word_counts[0]:
+    """A sentence for a refusal, if rows have names, and are many or include one of labels."""
+    many_rows = grid.height >= max(50, 3 * grid.width)
+    word_in_each = grid.width > 2 and (grid.word_counts[1:] == 1).all()
+    if grid.transposed or not grid.word_counts[0] or not (many_rows or word_in_each):
         return ""
     if 2 * len(grid.levels(0).names) <= grid.height:
         return ""

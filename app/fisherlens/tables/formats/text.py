@@ -7,7 +7,7 @@ import re
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from typing import BinaryIO, NamedTuple, NoReturn, TextIO
 
 import chardet
@@ -27,6 +27,7 @@ _BLOCK = 2**20  # characters
 _LONGEST_LINE = 2**25
 _HEAD = 2**16  # characters parsed to find the header, unless the lines are very long
 _FEWEST_HEAD_LINES = 8
+_LONGEST_PREAMBLE = 20_000  # lines of comment
 _ENCODING_SAMPLE = 2**22
 _DIALECT_SAMPLE = 1000
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
@@ -239,8 +240,10 @@ def _single_spaced(lines: list[str]) -> list[str]:
 
 
 def _head_length(lines: list[str]) -> int:
-    lengths = np.cumsum([len(line) for line in islice(lines, HEAD_ROWS)])
-    return int(np.searchsorted(lengths, _HEAD)) + _FEWEST_HEAD_LINES
+    first = enumerate(lines[:_LONGEST_PREAMBLE])
+    start = next((i for i, line in first if line.strip() and not line.startswith(COMMENT_MARKS)), 0)
+    lengths = np.cumsum([len(line) for line in lines[start : start + HEAD_ROWS]])
+    return start + int(np.searchsorted(lengths, _HEAD)) + _FEWEST_HEAD_LINES
 
 
 def _refuse_quote(line: int) -> NoReturn:
