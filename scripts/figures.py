@@ -8,6 +8,7 @@ is the class.
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -49,7 +50,7 @@ def draw_curves(title: str, X: Floats, y: Floats) -> Axes:
     axes = new_axes(title, "iteration", "log J(W)")
     for alpha, colour in ALPHAS.items():
         curve = Curve()
-        options = {"alpha": alpha, "max_iter": ITERATIONS, "tol": 0, "cv": 0}
+        options: dict[str, Any] = {"alpha": alpha, "max_iter": ITERATIONS, "tol": 0, "cv": 0}
         result = fisherlens.fit(X, y, solver="paper", observer=curve, **options).result
         ending = ", diverges" if result.stop_reason == "diverged" else ""
         axes.plot(np.array(curve.values), color=colour, label=rf"$\alpha$ = {alpha}{ending}")

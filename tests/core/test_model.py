@@ -112,9 +112,10 @@ def test_labels_come_back_in_their_own_type(names, wrap):
 
 
 @pytest.mark.parametrize("blank", [None, np.nan, pd.NA])
-def test_rows_without_a_label_take_no_part(blank):
+@pytest.mark.parametrize("kind", [int, str])
+def test_rows_without_a_label_take_no_part(blank, kind):
     X, y = iris()
-    model = fisherlens.fit(X, [blank] * 10 + y[10:].tolist())
+    model = fisherlens.fit(X, [blank] * 10 + y[10:].astype(kind).tolist())
     assert_allclose(model.W, fisherlens.fit(X[10:], y[10:]).W)
     assert model.classes == ("0", "1", "2")
 

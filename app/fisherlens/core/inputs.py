@@ -54,6 +54,8 @@ def refuse_cell(X: Floats, wrong: NDArray[np.bool_], remedy: str) -> None:
 
 def as_column(values: ArrayLike, name: str, n: int) -> NDArray[Any]:
     column = np.asarray(values)
+    if column.dtype.kind == "U" and (column == "nan").any():  # numpy turns NaN among text to text
+        column = np.asarray(values, dtype=object)
     if column.shape not in ((n,), (n, 1)):
         raise InvalidInput(
             "wrong_shape", f"{name} has shape {column.shape}: give one value for each of {n} rows."
