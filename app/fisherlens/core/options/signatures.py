@@ -2,10 +2,17 @@
 
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field
 
-from fisherlens.core.errors import InvalidInput
-from fisherlens.core.options.base import Fraction, Iterations, Options, Pooling, Seed, Tolerance
+from fisherlens.core.options.base import (
+    Folds,
+    Fraction,
+    Iterations,
+    Options,
+    Pooling,
+    Seed,
+    Tolerance,
+)
 
 Part: TypeAlias = Literal["priors", "means", "covariances"]
 Form: TypeAlias = Literal["shift", "diagonal", "full"]
@@ -26,11 +33,8 @@ class SceneOptions(Options):
         "or a number from 0 (plain maximum likelihood) to 1 (the source itself).",
     )
     pooling: Pooling = "auto"
-    cv: int = Field(
-        5,
-        ge=0,
-        le=100,
-        description="Folds in which labelled rows are held out: 0 for none, or 2 to 100.",
+    cv: Folds = Field(
+        5, description="Folds in which labelled rows are held out: 0 for none, or 2 to 100."
     )
     max_rows: int | None = Field(
         None,
@@ -39,15 +43,12 @@ class SceneOptions(Options):
         "100. By default up to 100,000, and fewer where a row is costly.",
     )
     max_iter: Iterations = 1000
-    tol: Tolerance = 1e-10
+    tol: Tolerance | None = Field(
+        None,
+        description="Stop when J gains less than this; 0 runs all max_iter. By default 1e-12 with "
+        "shrinkage 0, else 1e-8 times the square of the number of components.",
+    )
     seed: Seed = 0
-
-    @field_validator("cv")
-    @classmethod
-    def _refuse_one_fold(cls, cv: int) -> int:
-        if cv == 1:
-            raise InvalidInput("invalid_option", "cv is 1: give 2 folds or more, or 0 for none.")
-        return cv
 
 
 class MlseOptions(SceneOptions):

@@ -11,7 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from fisherlens.core.arrays import Floats
+from fisherlens.core.errors import InvalidInput
 from fisherlens.core.gaussians import Gaussians
+from fisherlens.core.linear import rank
 from fisherlens.core.model import Model
 from fisherlens.core.projection import Projection
 from fisherlens.core.signatures.family import (
@@ -102,6 +104,15 @@ class Affine(Family):
         gains, shift = self.pull.gains * math.sqrt(len(v)), self.pull.shift
         penalty = (gains * np.vdot(turn, turn) + shift * move @ move) / 2
         return float(penalty), gains * T.T @ turn @ back.T, shift * T.T @ move
+
+
+def check_spread(scene: Scene) -> None:
+    if rank(scene.covariance) < len(scene.covariance):
+        raise InvalidInput(
+            "singular_covariance",
+            "The new rows are flat in some direction of the projection, so with shrinkage 0 the "
+            "likelihood has no maximum. Leave shrinkage at auto, or choose another form.",
+        )
 
 
 def _root(covariance: Floats) -> Floats:

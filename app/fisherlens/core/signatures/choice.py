@@ -1,7 +1,7 @@
 """Which plan to follow: by held-out error where rows are labelled, and else by caution."""
 
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +17,13 @@ from fisherlens.core.sample import Sample
 from fisherlens.core.scoring import compare
 from fisherlens.core.signatures.gains import Bands
 from fisherlens.core.signatures.mixture import nearest_distances
+from fisherlens.core.signatures.origin import is_wide
 from fisherlens.core.signatures.plans import Adapter, Effort, Plan
 from fisherlens.core.signatures.scene import Scene
 from fisherlens.core.training import labelled, prepare
+from fisherlens.core.validation import describe
 
-_TRIAL = Effort(rows=2000, max_iter=40, tol=1e-4)
+_TRIAL = Effort(rows=2000, max_iter=25, tol=1e-3)
 _FEWEST_HELD_OUT = 4
 _ROWS_FOR_GAINS = 50
 _GROSS_GAIN = 1.5
@@ -59,19 +61,29 @@ def choose(adapter: Adapter, scene: Scene, groups: Integers | None, observer: Ob
 
 def _misleads(adapter: Adapter, scene: Scene, projection: Projection) -> bool:
     source, moved = adapter.source, scene.through(projection.W, projection.center)
-    changed = classify(source.gaussians, scene.rows) != classify(projection.gaussians, moved.rows)
-    share = float(np.average(changed, weights=scene.weights))
-    return is_rash(source, moved, projection.gaussians, share)
+    before, after = (
+        classify(source.gaussians, scene.rows),
+        classify(projection.gaussians, moved.rows),
+    )
+    return is_rash(source, moved, projection.gaussians, before, after)
 
 
-def is_rash(source: Model, scene: Scene, adapted: Gaussians, changed_share: float) -> bool:
+def is_rash(
+    source: Model, scene: Scene, adapted: Gaussians, before: Integers, after: Integers
+) -> bool:
     """Whether many predictions change though the rows still lie far from the adapted classes."""
-    if changed_share <= _MANY_CHANGES:
+    if np.average(before != after, weights=scene.weights) <= _MANY_CHANGES:
         return False
-    # A source of few rows a feature is overconfident, and that far from rows of its own scene too.
-    wide = source.counts.sum() < 2 * len(source.features)
-    allowed = max(_MISFIT, 1 / source.gaussians.calibration) if wide else _MISFIT
-    return bool(np.average(nearest_distances(adapted, scene), weights=scene.weights) > allowed)
+    misfit = np.average(nearest_distances(adapted, scene), weights=scene.weights)
+    if not is_wide(source):
+        return bool(misfit > _MISFIT)
+    # Distance tells little here. Trust a change that undoes a heap in one class, and no other.
+    priors = source.gaussians.priors
+    was, now = (
+        np.abs(np.bincount(labels, scene.weights, len(priors)) / scene.total - priors).sum()
+        for labels in (before, after)
+    )
+    return bool(misfit > _MISFIT and now > was - _MANY_CHANGES)
 
 
 def classify(gaussians: Gaussians, rows: Floats) -> Integers:
@@ -89,13 +101,9 @@ def _plans(adapter: Adapter, scene: Scene) -> list[Plan]:
     if not adapter.cautious:
         return plans
     if len(scene.known) and adapter.moves_classes:
-        others = ["full", "shift"] if form and adapter.automatic else []
-        forms = [form, *(other for other in get_args(Form) if other in others and other != form)]
-        plans = [
-            Plan("labelled rows", form),
-            *plans,
-            *(Plan("labelled rows", f) for f in forms[1:]),
-        ]
+        plans.insert(0, Plan("labelled rows", form))
+        if form and adapter.automatic and len(scene.known) > 2 * scene.rows.shape[1]:
+            plans.append(Plan("labelled rows", "full"))
     return [*plans, Plan("source")] if adapter.automatic else plans
 
 
@@ -107,7 +115,7 @@ def _natural_form(adapter: Adapter, scene: Scene) -> Form:
     bands = Bands.of(scene, source)
     if not bands.used.any():
         return "shift"
-    if source.counts.mean() >= 2 * len(bands.ratios):
+    if source.counts.mean() >= 3 * len(bands.ratios):
         return "diagonal"
     # A gross change of gain is worth the risk, if undoing it brings the rows to the classes.
     gains = np.ones(len(bands.used))
@@ -163,5 +171,6 @@ def _by_held_out_error(
     }
     plan = plans[losses.sum(axis=1).argmin()]
     kept = "The source was left as it is: no adaptation did as well on the held-out labelled rows."
-    fields = {"held_out": scores | {"folds": len(numbers)}}
+    validation = describe(truth, chosen, adapter.source.classes, weights, len(numbers))
+    fields = {"held_out": scores | {"folds": len(numbers)}, "validation": validation}
     return Choice(plan, fields, [kept] if plan.basis == "source" else [])

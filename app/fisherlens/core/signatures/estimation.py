@@ -113,5 +113,16 @@ class Estimation(Shift):
         return estimate._replace(mixture=Gaussians(mixture.priors, mixture.means, covariances))
 
 
+class LooseShift(Estimation):
+    """`form="shift"` for a wide source, whose classes new rows do not reach.
+
+    The likeliest rigid shift would put one class on the whole scene, so the means may close in.
+    """
+
+    def carry(self, source: Model, estimate: Estimate) -> Projection:
+        shifted = self._moved(estimate.b).with_priors(estimate.mixture.priors)
+        return Shift.carry(self, source, shifted)
+
+
 def _outer(vectors: Floats) -> Floats:
     return vectors[:, :, None] * vectors[:, None, :]

@@ -47,9 +47,9 @@ def check(options: MlseOptions | MlestOptions, outline: Outline, source: Model) 
 
 
 def memory(options: MlseOptions | MlestOptions, outline: Outline) -> int:
-    """The source is not known here, so it is taken to have up to 32 components."""
+    """The source is not known here, so it is taken to have up to 16 components."""
     n, d = outline.n_samples, len(outline.features)
-    k = min(d, 32)
+    k = min(d, 16)
     sampled = min(n, 2 * (options.max_rows or 100_000))
     in_features = 4 * sampled * d if isinstance(options, MlestOptions) and d <= 256 else 0
     return 8 * (n * (3 * k + 12) + 3 * d * k + in_features) + 96 * 2**20
@@ -64,7 +64,10 @@ def fit(
     choice = choose(adapter, scene, sample.groups, observer)
     if choice.fields:
         observer.phase("fitting")
-    effort = Effort(options.max_rows, options.max_iter, options.tol)
+    usual_tol = 1e-12 if options.shrinkage == 0 else 1e-8 * source.W.shape[1] ** 2
+    effort = Effort(
+        options.max_rows, options.max_iter, usual_tol if options.tol is None else options.tol
+    )
     projection = adapter.carry_out(choice.plan, scene, effort, observer)
     if choice.plan.basis == "source":
         classes, pooling = source.gaussians, source.result.pooling or float(source.gaussians.shared)
@@ -82,23 +85,23 @@ def _with_effects(
 ) -> Projection:
     """Over all rows, also where the estimate came from a sample. `scene` lacks the strays."""
     source, gaussians = adapter.source, projection.gaussians
-    before = classify(source.gaussians, whole.rows)
+    before, kept = classify(source.gaussians, whole.rows), np.searchsorted(whole.index, scene.index)
     if projection.W is not source.W:
         whole = whole.through(projection.W, projection.center)
-        scene = whole.take(np.searchsorted(whole.index, scene.index))
-    changed = before != classify(gaussians, whole.rows)
+        scene = whole.take(kept)
+    after = classify(gaussians, whole.rows)
     totals = expect(gaussians, scene, scatter=False).totals
     shares = (totals / scene.total).round(12).tolist()
     fields: dict[str, Any] = projection.fields | {
         "proportions": dict(zip(source.classes, shares, strict=True)),
-        "changed_predictions": int(changed.sum()),
-        "changed_share": float(changed.mean()),
+        "changed_predictions": int((before != after).sum()),
+        "changed_share": float((before != after).mean()),
     }
     warnings = _scene_warnings(source, len(whole), scene, totals)
     if held_out := fields.get("held_out"):
         if fields["basis"] != "source" and held_out["after"]["error"] > held_out["before"]["error"]:
             warnings.append("On the held-out labelled rows, the source did better than this fit.")
-    elif is_rash(source, scene, gaussians, fields["changed_share"]):
+    elif is_rash(source, scene, gaussians, before[kept], after[kept]):
         warnings.append(
             "Many predictions changed, yet the adapted classes describe the new rows badly, so "
             "the change may do harm. Label a few rows of each class to find out."

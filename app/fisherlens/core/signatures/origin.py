@@ -38,7 +38,9 @@ def feature_classes(classes: Gaussians, source: Model, options: SceneOptions) ->
     """Pools the source's classes, given in features of unit deviation."""
     covariances = classes.covariances.copy()
     add_to_diagonal(covariances, _LEAST_RIDGE if options.pooling == "auto" else 0.0)
-    return replace(classes, covariances=_pool(covariances, source, options.pooling)[0])
+    # Pooling widens a class where it is narrow, which the gains would make up for: keep it small.
+    most = 2 * covariances.shape[1] / source.counts.mean()
+    return replace(classes, covariances=_pool(covariances, source, options.pooling, most)[0])
 
 
 def shrunk_covariances(source: Model) -> Floats:
@@ -53,6 +55,11 @@ def shrunk_original(source: Model) -> Gaussians:
     covariances = (1 - _shrinkage(source)) * source.original.covariances
     add_to_diagonal(covariances, _shrinkage(source) * source.scale**2)
     return replace(source.original, covariances=covariances)
+
+
+def is_wide(source: Model) -> bool:
+    """With so few rows a feature, even new rows of its own scene lie far from its classes."""
+    return bool(source.counts.sum() < 2 * len(source.features))
 
 
 def check_covariances(source: Model, options: SceneOptions) -> None:
@@ -84,14 +91,16 @@ def _average(covariances: Floats, source: Model) -> Floats:
     return blend(_freedom(source) / _freedom(source).sum(), covariances)
 
 
-def _pool(covariances: Floats, source: Model, pooling: float | str) -> tuple[Floats, float]:
+def _pool(
+    covariances: Floats, source: Model, pooling: float | str, most: float = 1.0
+) -> tuple[Floats, float]:
     freedom, average = _freedom(source), _average(covariances, source)
     try:
         T = Gaussians(freedom, np.empty(0), average[None]).whiteners[0]
     except np.linalg.LinAlgError:
         raise _singular(list(source.classes)) from None
     white = T.T @ covariances @ T
-    share = choose_pooling(white, freedom) if isinstance(pooling, str) else pooling
+    share = min(choose_pooling(white, freedom), most) if isinstance(pooling, str) else pooling
     white *= 1 - share
     add_to_diagonal(white, share)
     if flat := [name for name, C in zip(source.classes, white, strict=True) if rank(C) < len(C)]:

@@ -12,9 +12,9 @@ from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.projection import Projection, outcome
 from fisherlens.core.result import StopReason
 from fisherlens.core.signatures import origin
-from fisherlens.core.signatures.affine import Affine
+from fisherlens.core.signatures.affine import Affine, check_spread
 from fisherlens.core.signatures.climbing import Climb
-from fisherlens.core.signatures.estimation import Estimation
+from fisherlens.core.signatures.estimation import Estimation, LooseShift
 from fisherlens.core.signatures.family import Estimate, Family
 from fisherlens.core.signatures.gains import Bands, Gains
 from fisherlens.core.signatures.mixture import nearest_distances, without_strays
@@ -111,14 +111,18 @@ class Adapter:
         source, shrinkage, c = self.source, self.options.shrinkage, len(self.source.classes)
         if shrinkage == "auto":
             firmness = _FIRMNESS_BY_DEFAULT if self.automatic else _FIRMNESS_WHEN_ASKED
-            pull = Pull.unlabelled(firmness, scene.total, c)
+            pull = Pull.unlabelled(self.classes, scene.total, firmness)
         else:
             pull = Pull.given(shrinkage, scene.total, c)
         if form is None:
             return Estimation(self.classes, pull, self._free(labelled=False)), scene
+        if form == "shift" and self.cautious and origin.is_wide(source):
+            return LooseShift(self.classes, pull, frozenset({"priors", "means"})), scene
         if form == "shift":
             return Shift(self.classes, pull), scene
         if form == "full":
+            if not pull.gains:
+                check_spread(scene)
             # Against classes that lie too far apart for it, A would stretch one over the scene.
             spread = self.classes.covariances / (self.classes.calibration if self.cautious else 1)
             return Affine(replace(self.classes, covariances=spread), pull, self.classes), scene
@@ -131,10 +135,10 @@ class Adapter:
         """Fits the labelled rows alone, for the rest of the scene to go on from."""
         family, known = climb.family, climb.scene.take(climb.scene.known)
         first = replace(family, pull=Pull.labelled(family.base, known))
-        if isinstance(first, Estimation):
+        if type(first) is Estimation:
             first = replace(first, free=self._free(labelled=True))
         anchor = Climb(first, known, frees_priors=False).run(first.unchanged, 20, 1e-8).estimate
-        if not isinstance(first, Estimation):
+        if type(first) is not Estimation:
             return climb, anchor
         family = replace(family, base=first.carry(self.source, anchor).gaussians)
         return replace(climb, family=family), family.unchanged

@@ -5,12 +5,13 @@ from typing import Self
 
 import numpy as np
 
+from fisherlens.core.arrays import Floats
 from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.signatures.mixture import expect
 from fisherlens.core.signatures.scene import Scene
 
 _LEAST_DRIFT = 0.03  # of a class's variance: its mean is never taken to be known better
-_COVARIANCE_ROWS = 20
+_MEAN_ROWS = 5
 _GAIN_ROWS = 20
 
 
@@ -30,21 +31,36 @@ class Pull:
         return cls(rows, rows, rows, rows / c, rows / c, rows)
 
     @classmethod
-    def unlabelled(cls, firmness: float, n: float, c: int) -> Self:
+    def unlabelled(cls, source: Gaussians, n: float, firmness: float) -> Self:
         """`firmness` is the source's weight on each class, over that of an average class's rows.
 
         It does not fade as rows grow many. Real classes are not Gaussian, and a mixture that is
         left free uses the class it can best spare to patch the shape of another.
         """
+        c = len(source.means)
         rows = firmness * n / c
-        return cls(2 * c, 5, firmness * n / 10 + 2, rows + 5, rows + _COVARIANCE_ROWS, _GAIN_ROWS)
+        # New rows lie nearer the middle than those that an overconfident source was fitted to.
+        reach = (firmness * n / 10 + 2) * source.calibration
+        return cls(
+            2 * c, _MEAN_ROWS, reach, rows + _MEAN_ROWS, rows + _shape_rows(source), _GAIN_ROWS
+        )
 
     @classmethod
     def labelled(cls, source: Gaussians, scene: Scene) -> Self:
         """Empirical Bayes: the further the labelled means lie beyond chance, the less the pull."""
         moments = expect(source, scene, scatter=False)
-        gaps = (moments.means - source.means)[:, None] @ source.whiteners
         seen = np.unique(scene.labels)
-        drift = np.mean(np.mean(gaps[seen, 0] ** 2, axis=1) - 1 / moments.totals[seen])
-        rows = 1 / max(float(drift), _LEAST_DRIFT)
-        return cls(0, rows, rows, rows, _COVARIANCE_ROWS, min(2 * rows, _GAIN_ROWS))
+        totals, gaps = moments.totals[seen], (moments.means - source.means)[seen]
+        whiteners = source.whiteners if source.shared else source.whiteners[seen]
+
+        def worth(moves: Floats, freedom: int) -> float:
+            squares = ((moves[:, None] @ whiteners) ** 2).mean(axis=(1, 2)).sum()
+            return 1 / max(float(squares / freedom - np.mean(1 / totals)), _LEAST_DRIFT)
+
+        together = worth(gaps, len(seen))
+        apart = worth(gaps - gaps.mean(axis=0), len(seen) - 1) if len(seen) > 1 else together
+        return cls(0, together, apart, apart, _shape_rows(source), min(2 * apart, _GAIN_ROWS))
+
+
+def _shape_rows(source: Gaussians) -> int:
+    return max(20, 4 * int(source.means.shape[1]))
