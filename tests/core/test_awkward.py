@@ -145,6 +145,19 @@ def test_uniform_priors_let_a_small_class_shape_w(method):
         assert fisherlens.fit(X, y, method, n_components=1).score(X, y).recall[2] == 0
 
 
+@every_method
+def test_a_row_of_weight_zero_reaches_neither_the_fit_nor_its_folds(method):
+    X, y = wide()
+    kept = np.arange(len(y)) % 7 > 0
+    weighted, without = (
+        fisherlens.fit(X, y, method, weights=kept),
+        fisherlens.fit(X[kept], y[kept], method),
+    )
+    assert_allclose(weighted.transform(X), without.transform(X), atol=1e-5)
+    assert weighted.result.validation.confusion == without.result.validation.confusion
+
+
+# `auto` chooses by folds, which part the copies of a row but not its weight.
 @pytest.mark.parametrize("method", [name for name in SUPERVISED if name != "auto"])
 @pytest.mark.parametrize("make", [table, wide])
 def test_a_weight_of_two_is_the_row_twice_and_of_zero_no_row(method, make):
