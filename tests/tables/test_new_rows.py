@@ -31,8 +31,8 @@ def test_a_missing_column_is_named():
 
 
 def test_every_row_comes_back():
-    found = rows(text("length,width", "1,NA", ",", "3,4", "", ",6"))
-    assert_array_equal(found.X, [[1, NAN], [NAN, NAN], [3, 4], [NAN, 6]])
+    found = rows(text("length,width", "1,NA", ",", "3,4", "", ",6", "NA,NA"))
+    assert_array_equal(found.X, [[1, NAN], [NAN, NAN], [3, 4], [NAN, 6], [NAN, NAN]])
 
 
 @pytest.mark.parametrize(

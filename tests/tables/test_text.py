@@ -36,6 +36,7 @@ SAVED = {
     "long preamble": text(*["# a note"] * 400) + CLEAN,
     "delimiter line": "sep=;\n" + CLEAN.replace(",", ";"),
     "units": text(HEADER, "cm,cm,", *LINES),
+    "dashes": text(HEADER, "-,-,-", *LINES),
     "groups": text("Size,Size,Tree", HEADER, *LINES),
     "blank rows": text(HEADER, "", *LINES[:3], ",,", "  ", *LINES[3:], ",,"),
     "total": text("no," + HEADER, *(f"r{i},{x}" for i, x in enumerate(LINES)), "Total,33.5,17.8,"),

@@ -5,7 +5,7 @@ import polars as pl
 
 from fisherlens.core.arrays import Floats, Integers
 from fisherlens.tables.cells import CellReader
-from fisherlens.tables.grid import Grid, Words
+from fisherlens.tables.grid import INDEX, Grid, Words
 from fisherlens.tables.names import is_id_name
 from fisherlens.tables.options import Limits, ReadOptions
 
@@ -34,9 +34,8 @@ class GridBuilder:
         # Memory that is never written costs nothing, so a generous estimate is better than growth.
         self._values = np.empty((expected_rows, width))
         self._height = 0
-        self._lines = [np.empty(0, np.intp)]
-        self._cells = [np.empty(0, np.intp)]
-        self._codes = [np.empty(0, np.intp)]
+        self._lines = [np.empty(0, INDEX)]
+        self._words = [np.empty((3, 0), INDEX)]  # rows, columns and codes
         self._vocabulary: list[str] = []
         self._harmless: list[bool] = []
         self._verbatim: dict[int, list[pl.Series]] = {j: [] for j in id_columns(header)}
@@ -59,13 +58,11 @@ class GridBuilder:
         return block
 
     def build(self) -> Grid:
-        width = self._values.shape[1]
-        self._values.resize((self._height, width), refcheck=False)
-        rows, columns = np.divmod(np.concatenate(self._cells), width)
-        codes, harmless = np.concatenate(self._codes), np.array(self._harmless, bool)
+        rows, columns, codes = np.concatenate(self._words, axis=1)
+        harmless = np.array(self._harmless, bool)
         return Grid(
             self._header,
-            self._values,
+            self._values[: self._height],
             np.concatenate(self._lines),
             Words(rows, columns, codes, self._vocabulary, harmless),
             {j: pl.concat(parts) for j, parts in self._verbatim.items() if parts},
@@ -76,7 +73,7 @@ class GridBuilder:
         if self._height > len(self._values):
             # No view of an earlier block is still in use, so the array may move.
             self._values.resize((self._height, self._values.shape[1]), refcheck=False)
-        self._lines.append(lines)
+        self._lines.append(lines.astype(INDEX))
         return self._values[start : self._height]
 
     def _read(self, cells: pl.Series, block: Floats, columns: Integers) -> None:
@@ -84,8 +81,9 @@ class GridBuilder:
         whole = len(columns) == block.shape[1]
         block[:, slice(None) if whole else columns] = read.numbers.reshape(-1, len(columns))
         rows, places = np.divmod(read.places, len(columns))
-        self._cells.append((rows + self._height - len(block)) * block.shape[1] + columns[places])
-        self._codes.append(read.codes + len(self._vocabulary))
+        rows += self._height - len(block)
+        codes = read.codes + len(self._vocabulary)
+        self._words.append(np.array([rows, columns[places], codes], INDEX))
         self._vocabulary += read.vocabulary
         self._harmless += read.harmless
         for column, parts in self._verbatim.items():

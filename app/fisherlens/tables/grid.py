@@ -21,6 +21,7 @@ from fisherlens.tables.names import Names, unique_names
 from fisherlens.tables.wording import quoted
 
 BLOCK_CELLS = 2**18
+INDEX: Any = np.uint32  # at full size, the indices of a label would outweigh a short row
 
 
 def row_blocks(shape: tuple[int, ...]) -> Iterator[slice]:
@@ -34,6 +35,11 @@ class Levels(NamedTuple):
 
     codes: Integers  # an index into `names`, or UNLABELLED for a gap
     names: list[str]
+
+
+def _distinct(values: NDArray[Any]) -> NDArray[Any]:
+    ordered = np.sort(values)  # several times faster than np.unique, and lets other threads run
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
 def _no_cells() -> Integers:
@@ -51,9 +57,8 @@ class Words:
     harmless: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, bool))  # by code
 
     def in_column(self, column: int) -> Integers:
-        order, columns = self._by_column
-        start, stop = np.searchsorted(columns, [column, column + 1])
-        return order[start:stop]
+        order, starts = self._by_column
+        return order[starts[column] : starts[column + 1]] if column < len(starts) - 1 else order[:0]
 
     def among(self, kept: NDArray[Any]) -> "Words":
         return replace(
@@ -65,8 +70,8 @@ class Words:
 
     @cached_property
     def _by_column(self) -> tuple[Integers, Integers]:
-        order = np.argsort(self.columns, kind="stable")
-        return order, self.columns[order]
+        starts = np.concatenate([[0], np.cumsum(np.bincount(self.columns))])
+        return np.argsort(self.columns, kind="stable").astype(INDEX), starts
 
 
 @dataclass(frozen=True)
@@ -137,11 +142,16 @@ class Grid:
         numeric = ~np.isnan(self.values[:, column])
         numeric[rows] = False
         codes = np.full(self.height, UNLABELLED)
-        numbers, codes[numeric] = np.unique(self.values[numeric, column], return_inverse=True)
-        used, inverse = np.unique(self.words.codes[cells], return_inverse=True)
+        values = self.values[:, column][numeric]
+        numbers = _distinct(values)
+        codes[numeric] = np.searchsorted(numbers, values)
+        written = self.words.codes[cells]
+        used = _distinct(written)
         texts = [self.words.vocabulary[code] for code in used.tolist()]
         index = {text: code for code, text in enumerate(sorted(set(texts)), len(numbers))}
-        codes[rows] = np.array([index[text] for text in texts], np.intp)[inverse]
+        recoded = np.empty(len(self.words.vocabulary), np.intp)
+        recoded[used] = [index[text] for text in texts]
+        codes[rows] = recoded[written]
         return Levels(codes, [number_text(number) for number in numbers.tolist()] + list(index))
 
     def texts(self, column: int) -> list[str]:

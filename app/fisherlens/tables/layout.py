@@ -132,9 +132,9 @@ class _Head:
 
     def _recurs(self, row: Row, column: int) -> bool:
         text = tidy(row[column])
-        alike = (other for other in self.rows if text in "".join(other[column : column + 1]))
+        others = (other for other in self.rows if len(other) > column and other != row)
         return bool(text) and any(
-            tidy(other[column]) == text and other != row and self.tally(other)[0] for other in alike
+            tidy(other[column]) == text and self.tally(other)[0] for other in others
         )
 
     def rows_of_names(self) -> list[int]:
@@ -174,7 +174,7 @@ class _Head:
     def _names_are_numbers(self, index: int) -> bool:
         """Wavelengths, years and patients name columns too."""
         row = self.rows[index]
-        texts = [cell.strip() for cell in row[:_EDGE] + row[_EDGE:][-_EDGE:] if self._is_word(cell)]
+        texts = [tidy(cell) for cell in row[:_EDGE] + row[_EDGE:][-_EDGE:] if self._is_word(cell)]
         if any(len(text) > 1 and (is_label_name(text) or is_id_name(text)) for text in texts):
             return True
         numbers = self._numbers(row)

@@ -83,18 +83,15 @@ def _skipped(lines: list[int]) -> list[str]:
 def data_rows(grid: Grid, *, keep_empty: bool) -> Grid:
     """Drop the empty rows, remarks and totals that have the full width, as spreadsheets write them.
 
-    With `keep_empty`, an empty row among the data stays, so that output lines up with input.
+    With `keep_empty`, an empty row stays, so that output lines up with input.
     """
     empty = np.zeros(grid.height, bool)
     if not (grid.number_counts == grid.height).any():
         for block in row_blocks(grid.values.shape):
             empty[block] = np.isnan(grid.values[block]).all(axis=1)
     skipped = _remarks(grid, empty) if empty.any() else []
-    empty[grid.words.rows] = False
-    filled = np.flatnonzero(~empty)
-    kept = ~empty
-    if keep_empty:
-        kept[: filled[-1] if len(filled) else grid.height] = True
+    kept = ~empty | keep_empty
+    kept[grid.words.rows[~grid.words.harmless[grid.words.codes]]] = True
     kept[skipped] = False
     if len(last := np.flatnonzero(kept)[-1:]) and _is_total(grid, int(last[0])):
         skipped.append(int(last[0]))
