@@ -64,14 +64,6 @@ class MinError:
             by_along += spread.follow(along, by_own)
         return value + penalty, gradient + (by_along @ spread.residuals).T
 
-    def across(self, V: Floats) -> tuple[float, Floats]:
-        """Leaves out the part of the gradient that turns V within its span.
-
-        Such a turn changes no view, and gains only by dodging the particular draws.
-        """
-        value, gradient = self(V)
-        return value, gradient - V @ np.linalg.solve(V.T @ V, V.T @ gradient)
-
     def _loss(self, classes: Gaussians, along: Floats) -> Slopes:
         """Its derivative by `points` is that by the projected residuals."""
         if self.objective == "bayes-error" and len(along) == 1:

@@ -11,11 +11,11 @@ from fisherlens.core.memory import dimensions, working_memory
 from fisherlens.core.methods import min_error
 from fisherlens.core.methods.auto_search import Search
 from fisherlens.core.methods.auto_trials import (
-    FOLDS,
     Settings,
     Trial,
     Trials,
     distinguishing,
+    folds_needed,
     title,
 )
 from fisherlens.core.methods.base import Supervised
@@ -70,7 +70,7 @@ def _compare(
     trials = Trials(finder.whitened, base, observer)
     search = Search(trials, finder, base)
     few_rows = count_folds(base, len(training.rows.index), len(training.sample.features)) > 0
-    return search.fewest(cautious=few_rows) if k is None else search.at(k), trials.done
+    return search.fewest(few_rows=few_rows) if k is None else search.at(k), trials.done
 
 
 def _thorough(winner: Trial, finder: min_error.ViewFinder) -> Settings:
@@ -98,7 +98,10 @@ def _memory(options: AutoOptions, outline: Outline) -> int:
     widest = options.n_components or min(2 * k + 4, r, 32)
     base = _min_error_options(options).model_copy(update={"n_components": widest, "cv": 0})
     fold = working_memory(base, outline, per_class=False) + min_error.memory(base, outline)
-    return (FOLDS + 1) * fold + 8 * n * (3 * k + 60)
+    rows = n if options.priors == "empirical" else min(outline.counts.values(), default=n)
+    folds = folds_needed(rows, grouped=outline.n_groups is not None)
+    held = n * folds // 5
+    return (folds + 1) * fold + 8 * held * (3 * k + 40)  # Fisher's views, and each trial's losses
 
 
 AUTO = Supervised(fit_auto, per_class=False, memory=_memory, uses_rows=True)

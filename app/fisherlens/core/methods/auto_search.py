@@ -13,6 +13,7 @@ _SHRINKAGES = (0.03, 0.3)
 _PENALTIES = (0.25, 4.0)
 _PATIENCE = 2  # steps up in k with no clear gain, after which min-error goes no higher
 _MOST_COEFFICIENTS = 2**15  # of the Gaussian rule, beyond which only Fisher's views are tried
+_VAGUE = 0.025  # a standard error that shows the rows to be few, however few the features
 _TOLERATED = 0.01  # of error, over Fisher's, when rows are few
 
 
@@ -22,7 +23,7 @@ class Search:
     def __init__(self, trials: Trials, finder: ViewFinder, base: MinErrorOptions) -> None:
         self.trials, self.base = trials, base
         self.fisher = LdaOptions(shrinkage=base.shrinkage, priors=base.priors)
-        self.whitened, self.shared = finder.whitened, finder.pooling(base) == 1
+        self.finder, self.whitened = finder, finder.whitened
         self.found = len(self.whitened.discriminants[1])
         self.fallback: Trial | None = None
 
@@ -32,15 +33,17 @@ class Search:
             self.trials.run(settings, k)
         return self._choose()
 
-    def fewest(self, *, cautious: bool) -> Trial | None:
+    def fewest(self, *, few_rows: bool) -> Trial | None:
         """The fewest components within one standard error of the best.
 
-        Among few rows some candidate is best by luck. So if `cautious`, none counts unless the
-        folds show it to be no worse than Fisher's discriminant with all its components.
+        Among few rows some candidate is best by luck, and one standard error is much to give
+        away. So then none counts unless the folds show it to be no worse than Fisher's
+        discriminant with all its components.
         """
         if self.found:
             whole = self.trials.run(self.fisher, self.found)
-            self.fallback = whole if cautious else None
+            if whole is not None and (few_rows or whole.standard_error > _VAGUE):
+                self.fallback = whole
             for k in _ladder(self.found):
                 self.trials.run(self.fisher, k)
         self._climb()
@@ -49,11 +52,11 @@ class Search:
 
     def _candidates(self, k: int) -> list[Settings]:
         base, candidates = self.base, list[Settings]()
-        if self._affordable(k) or k > self.found or not self.trials.done:
+        if self._affordable(k) or k > self.found or not self.trials.done:  # or else was asked for
             candidates.append(base)
             if k < len(self.whitened.basis):  # else there is only one view
                 candidates += [base.model_copy(update={"penalty": p}) for p in _PENALTIES]
-            if base.pooling == "auto" and not self.shared:
+            if base.pooling == "auto" and not self._shared(k):
                 candidates.append(base.model_copy(update={"pooling": 1.0}))
         if k <= self.found:
             candidates.append(self.fisher)
@@ -62,11 +65,14 @@ class Search:
         return candidates
 
     def _affordable(self, k: int) -> bool:
-        return len(self.whitened.priors) * k * (1 if self.shared else k) <= _MOST_COEFFICIENTS
+        return len(self.whitened.priors) * k * (1 if self._shared(k) else k) <= _MOST_COEFFICIENTS
+
+    def _shared(self, k: int) -> bool:
+        return self.finder.pooling(self.base, k) == 1
 
     def _climb(self) -> None:
         """Min-error with more and more components, past Fisher's limit if covariances differ."""
-        top = self.found if self.shared else 2 * self.found + 4
+        top = self.found if self._shared(1) else 2 * self.found + 4
         record, idle = math.inf, 0
         for k in _ladder(min(max(top, 1), self.whitened.frame.rank)):
             trial = self.trials.run(self.base, k) if k == 1 or self._affordable(k) else None

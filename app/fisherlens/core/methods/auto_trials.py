@@ -23,7 +23,7 @@ from fisherlens.core.whitening import Whitened
 
 Settings: TypeAlias = LdaOptions | MinErrorOptions
 
-FOLDS = 5
+_FOLDS = 5
 _ENOUGH_HELD = 2000  # rows: a standard error of about one point at worst
 # Candidates differ by far more than the last iterations and starts would gain.
 _ROUGH = {"tol": 0.03, "max_iter": 30}
@@ -56,9 +56,11 @@ class Trials:
         training, sample = whitened.training, whitened.training.sample
         self.observer = observer
         self.done: list[Trial] = []
-        parts = split(training, assign_folds(training, FOLDS, base.seed), per_class=False)
+        parts = split(training, assign_folds(training, _FOLDS, base.seed), per_class=False)
+        rows = effective_rows(whitened.priors, training.rows.counts)
+        needed = folds_needed(rows, grouped=sample.groups is not None)
         try:
-            self.folds = [_Fold(*part, base) for part in islice(parts, _count_folds(whitened))]
+            self.folds = [_Fold(*part, base) for part in islice(parts, needed)]
         except InvalidInput:
             self.folds = []
         held = np.concatenate([np.empty(0, np.intp), *(fold.held for fold in self.folds)])
@@ -86,13 +88,9 @@ class Trials:
         return self.done[-1]
 
 
-def _count_folds(whitened: Whitened) -> int:
+def folds_needed(rows: float, *, grouped: bool) -> int:
     """Of many independent rows, a fold or two tell as much as is needed."""
-    training = whitened.training
-    if training.sample.groups is not None:
-        return FOLDS
-    rows = effective_rows(whitened.priors, training.rows.counts)
-    return min(math.ceil(FOLDS * _ENOUGH_HELD / rows), FOLDS)
+    return _FOLDS if grouped else min(math.ceil(_FOLDS * _ENOUGH_HELD / max(rows, 1)), _FOLDS)
 
 
 class _Fold:
@@ -123,7 +121,7 @@ class _Fold:
 
     def _min_error_view(self, settings: MinErrorOptions, k: int) -> tuple[Gaussians, Floats]:
         finder = self.finder
-        starts = min(count_starts(finder.whitened, k, finder.pooling(settings)), _ROUGH_STARTS)
+        starts = min(count_starts(finder.whitened, k, finder.pooling(settings, k)), _ROUGH_STARTS)
         rough = settings.model_copy(update=_ROUGH | {"n_components": k, "restarts": starts})
         view = finder.find(rough, SILENT)
         return view.gaussians, project(self.training.sample.X, view.center, view.W, self.held)

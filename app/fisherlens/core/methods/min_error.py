@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
+from statistics import geometric_mean
 
 import numpy as np
 
@@ -18,16 +19,16 @@ from fisherlens.core.progress import Observer
 from fisherlens.core.projection import Projection, conclude, count_components, outcome
 from fisherlens.core.result import StopReason
 from fisherlens.core.sample import Outline
-from fisherlens.core.solvers.lbfgs import descend
 from fisherlens.core.solvers.loop import Solution
 from fisherlens.core.solvers.race import race
+from fisherlens.core.solvers.subspaces import descend_subspaces
 from fisherlens.core.thinning import thin
 from fisherlens.core.training import SMALL, Training, prepare
 from fisherlens.core.whitening import Whitened
 
 _LEAST_POOLING = 0.01  # even a large class can be flat in some direction
 _NO_POOLING = 1e-6
-_NEGLIGIBLE_LOSS = 0.01  # below this, `tol` is no longer relative
+_SMALL_LOSS = 0.1  # below this, `tol` is no longer relative
 
 
 def fit_min_error(training: Training, options: MinErrorOptions, observer: Observer) -> Projection:
@@ -45,16 +46,17 @@ class ViewFinder:
         if unpooled:
             self.whitened.covariances(0.0)  # refuses a singular class by name
 
-    def pooling(self, options: MinErrorOptions) -> float:
+    def pooling(self, options: MinErrorOptions, k: int) -> float:
         if options.pooling != "auto":
             return options.pooling
         d = int(np.count_nonzero(self.whitened.frame.inverse_scale))
-        return choose_pooling(d, float(np.exp(np.log(self.whitened.freedom + 1).mean())))
+        sizes = self.whitened.freedom + 1
+        return choose_pooling(d, len(sizes), k, float(np.exp(np.log(sizes).mean())))
 
     def fit(self, options: MinErrorOptions, observer: Observer) -> Projection:
         projection = self.find(options, observer)
         classes = projection.gaussians
-        if self.pooling(options) == 1:
+        if projection.fields["pooling"] == 1:
             classes = replace(classes, covariances=classes.covariances[:1])
         fields = projection.fields | {"J": bayes_error(classes)}
         if fields["stop_reason"] is StopReason.SOLVED:
@@ -64,8 +66,9 @@ class ViewFinder:
 
     def find(self, options: MinErrorOptions, observer: Observer) -> Projection:
         """The fit, short of its Bayes error, which a fold has no use for."""
-        whitened, pooling = self.whitened, self.pooling(options)
+        whitened = self.whitened
         k = count_components(whitened, options.n_components)
+        pooling = self.pooling(options, k)
         if k == len(whitened.basis):  # there is only one view
             solution = Solution(np.eye(k), 0.0, 0.0, 0, StopReason.SOLVED)
         else:
@@ -83,8 +86,9 @@ class ViewFinder:
         overfitting = self._overfitting.times(penalty)
         criterion = MinError(whitened, spread, overfitting, k, options.objective, pooling)
         origins = starts(whitened, spread if pooling < 1 else None, k, self.seed)
+        # Turning V within its span would gain something, but only by dodging the particular draws.
         descents = (
-            descend(criterion.across, V, floor=_NEGLIGIBLE_LOSS)
+            descend_subspaces(criterion, V, floor=_SMALL_LOSS)
             for V in islice(origins, options.restarts or count_starts(whitened, k, pooling))
         )
         return race(descents, max_iter=options.max_iter, tol=options.tol, observer=observer)
@@ -110,14 +114,14 @@ class ViewFinder:
         return Overfitting.of(self.whitened)
 
 
-def choose_pooling(d: int, class_size: float) -> float:
+def choose_pooling(d: int, c: int, k: int, class_size: float) -> float:
     """The pooled covariance counts as d / 4 rows of each class.
 
     That is less than whole covariances would need, as only their projections are used. Near 1,
-    sharing one covariance loses nothing and is far quicker.
+    sharing one covariance loses nothing and is far quicker, and huge ones are shared sooner.
     """
     pooling = d / (d + 4 * class_size)
-    return 1.0 if pooling > 0.9 else max(pooling, _LEAST_POOLING)
+    return 1.0 if pooling > (0.5 if c * k * k > SMALL else 0.9) else max(pooling, _LEAST_POOLING)
 
 
 def _knows_classes(training: Training) -> bool:
@@ -131,7 +135,8 @@ def _most_rows(r: int) -> int:
 
 def memory(options: MinErrorOptions, outline: Outline) -> int:
     n, d, c, r, k = dimensions(options, outline)
-    pooling = choose_pooling(d, n / c) if options.pooling == "auto" else options.pooling
+    typical = geometric_mean([max(count, 1) for count in outline.counts.values()] or [1])
+    pooling = choose_pooling(d, c, k, typical) if options.pooling == "auto" else options.pooling
     rows = n if options.objective == "bayes-error" else min(n, _most_rows(r) + c)
     points = rows + max(c * draws_per_class(options.objective, c), count_draws(k))
     values = rows * r + r * r + 6 * points * k + 80 * r * k + 3 * c * c + 6 * n

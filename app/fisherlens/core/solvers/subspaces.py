@@ -1,0 +1,36 @@
+"""Descent over subspaces, which never spends a step on turning a basis within its span."""
+
+from functools import partial
+
+import numpy as np
+
+from fisherlens.core.arrays import Floats
+from fisherlens.core.result import StopReason
+from fisherlens.core.solvers.lbfgs import Objective, descend
+from fisherlens.core.solvers.loop import Steps
+
+_FAR = 1.5  # the tangent of about 56 degrees. Toward 90, a long move hardly turns the span
+
+
+def descend_subspaces(objective: Objective, base: Floats, *, floor: float) -> Steps:
+    """Moves at right angles to an orthonormal (r, k) `base`, which is renewed when left far behind.
+
+    Gram and Schmidt's orthonormalisation of a point must not change the objective's value.
+    """
+    steps = descend(partial(_across, objective, base), base, floor=floor)
+    while True:
+        try:
+            step = next(steps)
+        except StopIteration as stop:
+            reason: StopReason = stop.value
+            return reason
+        yield step
+        if np.linalg.norm(step.point - base) > _FAR:
+            base = step.point @ np.linalg.inv(np.linalg.cholesky(step.point.T @ step.point)).T
+            steps = descend(partial(_across, objective, base), base, floor=floor)
+            next(steps)  # the same subspace again
+
+
+def _across(objective: Objective, base: Floats, V: Floats) -> tuple[float, Floats]:
+    value, gradient = objective(V)
+    return value, gradient - base @ (base.T @ gradient)
