@@ -6,7 +6,7 @@ import pytest
 from tests.harness import WAIT, blobs
 
 X, Y = blobs(n=900)
-HAZY = 0.8 * X + [3, -2, 1, -3]
+HAZY = 0.8 * X + [2, 3, -2, 1]
 
 
 def table(columns):
