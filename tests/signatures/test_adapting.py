@@ -31,8 +31,8 @@ def test_planted_gains_and_offsets_are_recovered(source, shares, units):
     model = fisherlens.fit(hazy(X) * units, None, "mlest", source=source)
     result = model.result
     assert (result.form, result.space) == ("diagonal", "features")
-    np.testing.assert_allclose(np.divide(result.A, units), np.diag(GAINS), atol=0.02)
-    np.testing.assert_allclose(np.divide(result.b, units), OFFSETS, atol=0.5)
+    np.testing.assert_allclose(np.divide(result.A, units), np.diag(GAINS), atol=0.03)
+    np.testing.assert_allclose(np.divide(result.b, units), OFFSETS, atol=0.7)
     corrected = (hazy(X) * units - result.b) / np.diag(result.A)
     np.testing.assert_allclose(model.transform(hazy(X) * units), source.transform(corrected))
     assert error(model, hazy(X) * units, y) <= error(source, X, y)

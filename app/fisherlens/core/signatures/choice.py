@@ -26,8 +26,10 @@ from fisherlens.core.validation import describe
 _TRIAL = Effort(rows=2000, max_iter=25, tol=1e-3)
 _FEWEST_HELD_OUT = 4
 _ROWS_FOR_GAINS = 50
+_SOURCE_ROWS_FOR_GAINS = 4  # for each class and feature
 _GROSS_GAIN = 1.5
-_MISFIT, _MANY_CHANGES = 3.0, 0.15
+_MISFIT, _MISFIT_OF_HEAP = 3.0, 1.5  # mean squared distance to the closest class, by dimension
+_MANY_CHANGES = 0.15
 
 
 @dataclass(frozen=True)
@@ -75,15 +77,15 @@ def is_rash(
     if np.average(before != after, weights=scene.weights) <= _MANY_CHANGES:
         return False
     misfit = np.average(nearest_distances(adapted, scene), weights=scene.weights)
-    if not is_wide(source):
-        return bool(misfit > _MISFIT)
-    # Distance tells little here. Trust a change that undoes a heap in one class, and no other.
     priors = source.gaussians.priors
     was, now = (
         np.abs(np.bincount(labels, scene.weights, len(priors)) / scene.total - priors).sum()
         for labels in (before, after)
     )
-    return bool(misfit > _MISFIT and now > was - _MANY_CHANGES)
+    if is_wide(source):  # always far, so trust only a change that undoes a heap in one class
+        return bool(misfit > _MISFIT and now > was - _MANY_CHANGES)
+    # One class laid over the whole scene can fit it fairly well, so a new heap must fit better.
+    return bool(misfit > (_MISFIT_OF_HEAP if now > was + 2 * _MANY_CHANGES else _MISFIT))
 
 
 def classify(gaussians: Gaussians, rows: Floats) -> Integers:
@@ -115,7 +117,7 @@ def _natural_form(adapter: Adapter, scene: Scene) -> Form:
     bands = Bands.of(scene, source)
     if not bands.used.any():
         return "shift"
-    if source.counts.mean() >= 3 * len(bands.ratios):
+    if source.counts.mean() >= _SOURCE_ROWS_FOR_GAINS * len(bands.ratios):
         return "diagonal"
     # A gross change of gain is worth the risk, if undoing it brings the rows to the classes.
     gains = np.ones(len(bands.used))

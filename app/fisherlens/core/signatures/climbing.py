@@ -15,7 +15,7 @@ from fisherlens.core.signatures.scene import Scene
 from fisherlens.core.solvers.loop import Solution, Step, Steps, run
 
 _SCREENING_ROWS = 500
-_LEAD = 0.05  # in J: what another start must gain over the first, which is the cautious one
+_LEAD = 0.25  # in J: what another start must gain over the first, which is the cautious one
 _ROUNDS = ((4, 6), (8, 2), (24, 1))  # iterations, and how many starts go on
 
 

@@ -11,10 +11,10 @@ from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.linear import add_to_diagonal, rank
 from fisherlens.core.model import Model
 from fisherlens.core.options.signatures import SceneOptions
-from fisherlens.core.regularisation import choose_pooling
 from fisherlens.core.signatures.family import blend
 from fisherlens.core.wording import listed
 
+_SHAPE_ROWS = 25
 _LEAST_RIDGE = 1e-8
 _MOST_SEPARATE = 2**17  # values; beyond, a covariance for each class costs far more than it gives
 
@@ -25,12 +25,13 @@ def projected_classes(source: Model, options: SceneOptions) -> tuple[Gaussians, 
     automatic = options.pooling == "auto"
     if not gaussians.shared:  # it has been pooled as far as it needs
         added = 0.0 if options.pooling == "auto" else options.pooling
-        covariances, _ = _pool(gaussians.covariances, source, added)
+        covariances = _pool(gaussians.covariances, source, added)
         pooling = 1 - (1 - added) * (1 - (source.result.pooling or 0))
     elif own is None or (automatic and own.size > _MOST_SEPARATE and not _frees_shapes(options)):
         covariances, pooling = gaussians.covariances, 1.0
     else:
-        covariances, pooling = _pool(shrunk_covariances(source), source, options.pooling)
+        pooling = _doubt(source, own.shape[1]) if options.pooling == "auto" else options.pooling
+        covariances = _pool(shrunk_covariances(source), source, pooling)
     return replace(gaussians, covariances=covariances), pooling
 
 
@@ -39,8 +40,9 @@ def feature_classes(classes: Gaussians, source: Model, options: SceneOptions) ->
     covariances = classes.covariances.copy()
     add_to_diagonal(covariances, _LEAST_RIDGE if options.pooling == "auto" else 0.0)
     # Pooling widens a class where it is narrow, which the gains would make up for: keep it small.
-    most = 2 * covariances.shape[1] / source.counts.mean()
-    return replace(classes, covariances=_pool(covariances, source, options.pooling, most)[0])
+    usual = _doubt(source, covariances.shape[1]) ** 2
+    pooling = usual if options.pooling == "auto" else options.pooling
+    return replace(classes, covariances=_pool(covariances, source, pooling))
 
 
 def shrunk_covariances(source: Model) -> Floats:
@@ -91,21 +93,24 @@ def _average(covariances: Floats, source: Model) -> Floats:
     return blend(_freedom(source) / _freedom(source).sum(), covariances)
 
 
-def _pool(
-    covariances: Floats, source: Model, pooling: float | str, most: float = 1.0
-) -> tuple[Floats, float]:
+def _doubt(source: Model, dimensions: int) -> float:
+    """More than sampling noise alone calls for, since a class's shape also varies by scene."""
+    rows = _SHAPE_ROWS + dimensions
+    return float(rows / (rows + source.counts.mean()))
+
+
+def _pool(covariances: Floats, source: Model, share: float) -> Floats:
     freedom, average = _freedom(source), _average(covariances, source)
     try:
         T = Gaussians(freedom, np.empty(0), average[None]).whiteners[0]
     except np.linalg.LinAlgError:
         raise _singular(list(source.classes)) from None
     white = T.T @ covariances @ T
-    share = min(choose_pooling(white, freedom), most) if isinstance(pooling, str) else pooling
     white *= 1 - share
     add_to_diagonal(white, share)
     if flat := [name for name, C in zip(source.classes, white, strict=True) if rank(C) < len(C)]:
         raise _singular(flat)
-    return (1 - share) * covariances + share * average, share
+    return (1 - share) * covariances + share * average
 
 
 def _singular(classes: list[str]) -> InvalidInput:

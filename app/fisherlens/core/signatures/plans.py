@@ -111,7 +111,7 @@ class Adapter:
         source, shrinkage, c = self.source, self.options.shrinkage, len(self.source.classes)
         if shrinkage == "auto":
             firmness = _FIRMNESS_BY_DEFAULT if self.automatic else _FIRMNESS_WHEN_ASKED
-            pull = Pull.unlabelled(self.classes, scene.total, firmness)
+            pull = Pull.unlabelled(self.classes, scene.total, firmness, wide=origin.is_wide(source))
         else:
             pull = Pull.given(shrinkage, scene.total, c)
         if form is None:

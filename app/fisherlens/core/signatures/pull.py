@@ -31,7 +31,7 @@ class Pull:
         return cls(rows, rows, rows, rows / c, rows / c, rows)
 
     @classmethod
-    def unlabelled(cls, source: Gaussians, n: float, firmness: float) -> Self:
+    def unlabelled(cls, source: Gaussians, n: float, firmness: float, *, wide: bool) -> Self:
         """`firmness` is the source's weight on each class, over that of an average class's rows.
 
         It does not fade as rows grow many. Real classes are not Gaussian, and a mixture that is
@@ -39,8 +39,8 @@ class Pull:
         """
         c = len(source.means)
         rows = firmness * n / c
-        # New rows lie nearer the middle than those that an overconfident source was fitted to.
-        reach = (firmness * n / 10 + 2) * source.calibration
+        # New rows lie nearer the middle than those that a wide source was fitted to.
+        reach = (firmness * n / 10 + 2) * (source.calibration if wide else 1)
         return cls(
             2 * c, _MEAN_ROWS, reach, rows + _MEAN_ROWS, rows + _shape_rows(source), _GAIN_ROWS
         )
