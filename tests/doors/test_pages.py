@@ -117,6 +117,14 @@ def test_a_failed_job_tells_why(page, client):
     expect(page.locator(".notice.bad:visible")).to_contain_text("The job failed.")
 
 
+def test_auto_shows_what_it_tried(page, client):
+    job = client.fit(*blobs(), method="auto")
+    page.goto(client.report_url(job))
+    tried = client.result(job).candidates
+    expect(page.locator("#candidates tbody tr")).to_have_count(len(tried))
+    assert next(each.method for each in tried if each.chosen) in page.inner_text(".chosen")
+
+
 def test_a_new_scene_is_coloured_by_prediction(page, client):
     X, y = blobs(300)
     job = client.fit(X + 0.3, method="mlest", form="shift", source=client.fit(X, y))

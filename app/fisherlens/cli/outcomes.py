@@ -58,6 +58,7 @@ def _findings(result: Result) -> list[tuple[str, str]]:
         ("held-out error", _held_out(result)),
         ("top features", ", ".join(each.feature for each in result.feature_ranking[:5])),
     ]
+    lines[1:1] = [("chosen", each.method) for each in result.candidates or () if each.chosen]
     if result.changed_share is not None:
         lines.append(("changed", f"{result.changed_share:.1%} of the source's predictions"))
     return lines

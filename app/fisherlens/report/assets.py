@@ -13,7 +13,7 @@ PLOTLY = "plotly.min.js"
 _STATIC = Path(__file__).parent / "static"
 NAMES = frozenset((PLOTLY, "style.css", "page.js", "home.js", "plots.js", "report.js"))
 
-# Plotly sets style attributes, so styles cannot be held to hashes as scripts are.
+# Plotly adds style sheets whose hashes change with its version, so its pages allow inline styles.
 _POLICY = (
     "default-src 'none'; script-src {scripts}; style-src {styles}; img-src data: blob:; "
     "base-uri 'none'"
