@@ -181,3 +181,9 @@ def test_late_blocks_keep_row_numbers_and_the_decimal_mark():
     assert "row 402, column 'b'" in refusal(text(*whole, "1;x;p")).detail
     assert "row 402" in refusal(text(*whole, "1;2;p;4", "1;p")).detail
     assert refusal(text(whole[0], "1.234;2;p", *whole[1:], "1,5;2;p")).code == "ambiguous_number"
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_three_decimals_after_a_space_are_not_thousands():
+    table = read(text("label, a", *["p, 1.234", "q, 5.678"] * 20))
+    assert table.sample.X[-2:, 0].tolist() == [1.234, 5.678]

@@ -122,7 +122,7 @@ class CellReader:
         if word[:1].isalpha() or word in self._missing:
             return math.nan
         found = readings(word)
-        if self.mark is None and len(set(found.values())) > 1:
+        if self.mark is None and "," in word:
             return math.nan
         return found.get(self.mark or "point", math.nan)
 
