@@ -198,3 +198,16 @@ def test_many_classes_share_a_covariance(choice):
     model = fisherlens.fit(Z + 1, source=source, **choice)
     assert model.result.shared_covariance is not None
     assert error(model, Z + 1, y) < error(source, Z, y) + 0.02 < error(source, Z + 1, y)
+
+
+@pytest.mark.parametrize("method", ["mlse", "mlest"])
+@pytest.mark.parametrize(
+    "fitted_by",
+    [{"method": name} for name in ("lda", "divergence", "min-error", "auto")]
+    + [{"solver": "paper"}, {"n_components": 1}, {"weights": np.linspace(0.01, 0.1, 600)}],
+    ids=lambda options: str(next(iter(options.items())))[:30],
+)
+def test_any_model_can_be_a_source(method, fitted_by):
+    source, (X, y) = fisherlens.fit(*draw(600, 13), **fitted_by), draw(600, 14)
+    model = fisherlens.fit(0.9 * X + 4, None, method, source=source)
+    assert error(model, 0.9 * X + 4, y) < error(source, X, y) + 0.04
