@@ -52,7 +52,8 @@ class Search:
 
     def _candidates(self, k: int) -> list[Settings]:
         base, candidates = self.base, list[Settings]()
-        if self._affordable(k) or k > self.found or not self.trials.done:  # or else was asked for
+        asked_for = not self.trials.done
+        if asked_for or self._affordable(k):
             candidates.append(base)
             if k < len(self.whitened.basis):  # else there is only one view
                 candidates += [base.model_copy(update={"penalty": p}) for p in _PENALTIES]
@@ -112,4 +113,4 @@ class Search:
 def _ladder(top: int) -> list[int]:
     """1, 2, 3, 4, 6, 8, 12, 16, 24 and so on, ending at `top`."""
     rungs = {factor << power for factor in (1, 3) for power in range(top.bit_length())}
-    return [*sorted(rung for rung in rungs if rung < top), top]
+    return [*sorted(rung for rung in rungs if rung + rung // 8 < top), top]

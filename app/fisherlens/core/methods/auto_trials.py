@@ -14,7 +14,7 @@ from fisherlens.core.folds import assign_folds, split
 from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.methods.fisher import fit_lda
 from fisherlens.core.methods.min_error import ViewFinder
-from fisherlens.core.methods.min_error_starts import count_starts
+from fisherlens.core.methods.min_error_starts import FEW_COMPONENTS, count_starts
 from fisherlens.core.options.fisher import LdaOptions
 from fisherlens.core.options.min_error import MinErrorOptions
 from fisherlens.core.progress import SILENT, Observer
@@ -26,8 +26,8 @@ Settings: TypeAlias = LdaOptions | MinErrorOptions
 _FOLDS = 5
 _ENOUGH_HELD = 2000  # rows: a standard error of about one point at worst
 # Candidates differ by far more than the last iterations and starts would gain.
-_ROUGH = {"tol": 0.03, "max_iter": 30}
-_ROUGH_STARTS = 3
+_ROUGH = {"tol": 0.03, "max_iter": 30, "restarts": 3}
+_ROUGHER = {"tol": 0.03, "max_iter": 10, "restarts": 1}  # many components start near their best
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +120,8 @@ class _Fold:
         return Gaussians(whole.priors, whole.means[:, :k], whole.covariances[:, :k, :k]), Y[:, :k]
 
     def _min_error_view(self, settings: MinErrorOptions, k: int) -> tuple[Gaussians, Floats]:
-        finder = self.finder
-        starts = min(count_starts(finder.whitened, k, finder.pooling(settings, k)), _ROUGH_STARTS)
-        rough = settings.model_copy(update=_ROUGH | {"n_components": k, "restarts": starts})
-        view = finder.find(rough, SILENT)
+        finder, effort = self.finder, _ROUGH if k <= FEW_COMPONENTS else _ROUGHER
+        usual = count_starts(finder.whitened, k, finder.pooling(settings, k))
+        changes = effort | {"n_components": k, "restarts": min(usual, effort["restarts"])}
+        view = finder.find(settings.model_copy(update=changes), SILENT)
         return view.gaussians, project(self.training.sample.X, view.center, view.W, self.held)

@@ -28,7 +28,7 @@ from fisherlens.core.whitening import Whitened
 
 _LEAST_POOLING = 0.01  # even a large class can be flat in some direction
 _NO_POOLING = 1e-6
-_SMALL_LOSS = 0.1  # below this, `tol` is no longer relative
+_SMALL_LOSS = 0.07  # below this times the root of k, `tol` is no longer relative
 
 
 def fit_min_error(training: Training, options: MinErrorOptions, observer: Observer) -> Projection:
@@ -88,7 +88,7 @@ class ViewFinder:
         origins = starts(whitened, spread if pooling < 1 else None, k, self.seed)
         # Turning V within its span would gain something, but only by dodging the particular draws.
         descents = (
-            descend_subspaces(criterion, V, floor=_SMALL_LOSS)
+            descend_subspaces(criterion, V, floor=_SMALL_LOSS * k**0.5)
             for V in islice(origins, options.restarts or count_starts(whitened, k, pooling))
         )
         return race(descents, max_iter=options.max_iter, tol=options.tol, observer=observer)
