@@ -15,18 +15,29 @@ def name_key(name: str) -> str:
 
 
 def positions(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
-    """Where each wanted feature is. Columns that have no names are taken in order."""
-    if tuple(present) in (tuple(wanted), numbered_features(len(wanted))):
-        return list(range(len(wanted)))
+    """Where each wanted feature is. If either side has no names, they are taken in order."""
     exact = {name: place for place, name in enumerate(present)}
+    if all(name in exact for name in wanted):
+        return [exact[name] for name in wanted]
     loose = {name_key(name): place for place, name in enumerate(present)}
     if missing := [name for name in wanted if name_key(name) not in loose]:
+        if len(wanted) == len(present) and _are_nameless(wanted, present, len(missing)):
+            return list(range(len(wanted)))
         raise InvalidInput(
             "missing_features",
             f"The dataset lacks features that the job was fitted to: {listed(missing)}. "
             "Upload it with them; if they were left out or taken for the label, set `features`.",
         )
     return [exact.get(name, loose[name_key(name)]) for name in wanted]
+
+
+def _are_nameless(wanted: Sequence[str], present: Sequence[str], n_missing: int) -> bool:
+    """A file with no header numbers its columns. x1, x2... may be real names if any is matched."""
+    if tuple(present) == tuple(str(number) for number in range(1, len(present) + 1)):
+        return True
+    return n_missing == len(wanted) and numbered_features(len(wanted)) in map(
+        tuple, (wanted, present)
+    )
 
 
 def matching_columns(sample: Sample, features: Sequence[str]) -> Floats:
