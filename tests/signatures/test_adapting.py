@@ -49,6 +49,19 @@ def test_planted_map_of_the_projection_is_recovered(source, form, turn):
     np.testing.assert_allclose(result.b, b, atol=0.06)
 
 
+@pytest.mark.parametrize("choice", CHOICES, ids=str)
+def test_a_vast_offset_is_not_held_back(source, choice):
+    X, y = draw(400, 15)
+    assert error(fisherlens.fit(X + 5000, source=source, **choice), X + 5000, y) < 0.05
+
+
+@pytest.mark.parametrize("units", [1e-3, 1e3])
+def test_full_form_follows_a_change_of_units(source, units):
+    X, y = draw(1000, 16)
+    model = fisherlens.fit(X * units, None, "mlest", source=source, form="full")
+    assert error(model, X * units, y) < 0.05
+
+
 @pytest.mark.parametrize("max_rows", [None, 1000])
 def test_proportions_and_changes_are_reported_for_all_rows(source, max_rows):
     X, y = draw(5000, 3, [0.7, 0.25, 0.05, 0])

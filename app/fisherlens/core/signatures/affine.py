@@ -16,22 +16,14 @@ from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.linear import rank
 from fisherlens.core.model import Model
 from fisherlens.core.projection import Projection
-from fisherlens.core.signatures.family import (
-    Estimate,
-    Family,
-    affine_fields,
-    overall,
-    pooled,
-    precisions,
-    tempered,
-    times,
-)
+from fisherlens.core.signatures.family import Estimate, Family, affine_fields, tempered
 from fisherlens.core.signatures.mixture import Moments
 from fisherlens.core.signatures.scene import Scene
+from fisherlens.core.signatures.stacks import overall, pooled, precisions, times
 from fisherlens.core.solvers.lbfgs import minimise
 
 _INNER_STEPS = 12
-_LEAST_SPREAD = 0.01  # of the source's variance, for a scene that is flat in some direction
+_LEAST_SPREAD = 0.01  # of the average variance, for a scene that is flat in some direction
 
 
 @dataclass(frozen=True)
@@ -47,7 +39,8 @@ class Affine(Family):
     def matched(self, scene: Scene, priors: Floats) -> Estimate:
         """Of the maps that match the moments, the one that turns the space least."""
         (T, back), (mean, spread) = self._metric, overall(self.base, priors)
-        wanted = T @ (scene.covariance + _LEAST_SPREAD * spread) @ T.T
+        floor = _LEAST_SPREAD * relative_size(scene, spread) * spread
+        wanted = T @ (scene.covariance + floor) @ T.T
         root = _root(T @ spread @ T.T)
         inverse = np.linalg.inv(root)
         A = back @ inverse @ _root(root @ wanted @ root) @ inverse @ T
@@ -104,6 +97,12 @@ class Affine(Family):
         gains, shift = self.pull.gains * math.sqrt(len(v)), self.pull.shift
         penalty = (gains * np.vdot(turn, turn) + shift * move @ move) / 2
         return float(penalty), gains * T.T @ turn @ back.T, shift * T.T @ move
+
+
+def relative_size(scene: Scene, spread: Floats) -> float:
+    """The scene's variance over `spread`, averaged by direction; 1 if its rows are all alike."""
+    size = float(np.linalg.solve(spread, scene.covariance).diagonal().mean())
+    return size if size > 1e-16 else 1.0
 
 
 def check_spread(scene: Scene) -> None:

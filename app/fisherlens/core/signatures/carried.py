@@ -8,8 +8,8 @@ from fisherlens.core.describing import build_model
 from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.model import Model
 from fisherlens.core.projection import Projection
-from fisherlens.core.signatures.family import blend
 from fisherlens.core.signatures.origin import shrunk_covariances, shrunk_original
+from fisherlens.core.signatures.stacks import blend
 
 
 def carried_model(method: str, source: Model, before: Gaussians, projection: Projection) -> Model:

@@ -16,9 +16,10 @@ from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.model import Model
 from fisherlens.core.options.signatures import Part
 from fisherlens.core.projection import Projection
-from fisherlens.core.signatures.family import Estimate, precisions, tempered, times
+from fisherlens.core.signatures.family import Estimate, tempered
 from fisherlens.core.signatures.mixture import Moments
 from fisherlens.core.signatures.shift import Shift
+from fisherlens.core.signatures.stacks import precisions, times
 
 _EMPTY = 1e-6  # rows
 _COLLAPSED = 1e-6  # of the source's variance, in some direction

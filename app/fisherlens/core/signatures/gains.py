@@ -13,18 +13,11 @@ from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.linear import add_to_diagonal
 from fisherlens.core.model import Model
 from fisherlens.core.projection import Projection
-from fisherlens.core.signatures.family import (
-    Estimate,
-    Family,
-    affine_fields,
-    blend,
-    overall,
-    precisions,
-    times,
-)
+from fisherlens.core.signatures.family import Estimate, Family, affine_fields
 from fisherlens.core.signatures.mixture import Moments
 from fisherlens.core.signatures.origin import shrunk_original
 from fisherlens.core.signatures.scene import Scene
+from fisherlens.core.signatures.stacks import blend, overall, precisions, times
 
 _NEWTON_STEPS = 50
 _OTHER_UNITS = 3.0  # a spread that differs by more than this factor is not the weather's doing

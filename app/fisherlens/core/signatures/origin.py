@@ -11,7 +11,7 @@ from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.linear import add_to_diagonal, rank
 from fisherlens.core.model import Model
 from fisherlens.core.options.signatures import SceneOptions
-from fisherlens.core.signatures.family import blend
+from fisherlens.core.signatures.stacks import blend
 from fisherlens.core.wording import listed
 
 _SHAPE_ROWS = 25

@@ -12,7 +12,7 @@ from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.projection import Projection, outcome
 from fisherlens.core.result import StopReason
 from fisherlens.core.signatures import origin
-from fisherlens.core.signatures.affine import Affine, check_spread
+from fisherlens.core.signatures.affine import Affine, check_spread, relative_size
 from fisherlens.core.signatures.climbing import Climb
 from fisherlens.core.signatures.estimation import Estimation, LooseShift
 from fisherlens.core.signatures.family import Estimate, Family
@@ -21,6 +21,7 @@ from fisherlens.core.signatures.mixture import nearest_distances, without_strays
 from fisherlens.core.signatures.pull import Pull
 from fisherlens.core.signatures.scene import Scene
 from fisherlens.core.signatures.shift import Shift
+from fisherlens.core.signatures.stacks import overall
 
 Basis: TypeAlias = Literal["all rows", "labelled rows", "source"]
 
@@ -111,7 +112,7 @@ class Adapter:
         source, shrinkage, c = self.source, self.options.shrinkage, len(self.source.classes)
         if shrinkage == "auto":
             firmness = _FIRMNESS_BY_DEFAULT if self.automatic else _FIRMNESS_WHEN_ASKED
-            pull = Pull.unlabelled(self.classes, scene.total, firmness, wide=origin.is_wide(source))
+            pull = Pull.unlabelled(self.classes, scene, firmness, wide=origin.is_wide(source))
         else:
             pull = Pull.given(shrinkage, scene.total, c)
         if form is None:
@@ -121,21 +122,30 @@ class Adapter:
         if form == "shift":
             return Shift(self.classes, pull), scene
         if form == "full":
-            if not pull.gains:
-                check_spread(scene)
-            # Against classes that lie too far apart for it, A would stretch one over the scene.
-            spread = self.classes.covariances / (self.classes.calibration if self.cautious else 1)
-            return Affine(replace(self.classes, covariances=spread), pull, self.classes), scene
+            return self._affine(pull, scene), scene
         bands = Bands.of(scene, source)
         scene = bands.view(scene, source)
         classes = origin.feature_classes(bands.classes(source), source, self.options)
         return Gains(classes, pull, bands, self.classes), scene
 
+    def _affine(self, pull: Pull, scene: Scene) -> Affine:
+        classes = self.classes
+        if not pull.gains:
+            check_spread(scene)
+        if not self.cautious:
+            return Affine(classes, pull, classes)
+        # Against classes that lie too far apart for it, A would stretch one over the whole scene.
+        base = replace(classes, covariances=classes.covariances / classes.calibration)
+        # The pull grows with the square of 1 / A, so a scene in far smaller units needs less.
+        relief = min(4 * relative_size(scene, overall(base, base.priors)[1]), 1)
+        pull = replace(pull, gains=pull.gains * relief, shift=pull.shift * relief)
+        return Affine(base, pull, classes)
+
     def _anchor(self, climb: Climb) -> tuple[Climb, Estimate]:
         """Fits the labelled rows alone, for the rest of the scene to go on from."""
         family, known = climb.family, climb.scene.take(climb.scene.known)
         first = replace(family, pull=Pull.labelled(family.base, known))
-        if type(first) is Estimation:
+        if type(first) is Estimation:  # mlse, whose pull then acts toward the anchor
             first = replace(first, free=self._free(labelled=True))
         anchor = Climb(first, known, frees_priors=False).run(first.unchanged, 20, 1e-8).estimate
         if type(first) is not Estimation:

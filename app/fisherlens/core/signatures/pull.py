@@ -9,6 +9,7 @@ from fisherlens.core.arrays import Floats
 from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.signatures.mixture import expect
 from fisherlens.core.signatures.scene import Scene
+from fisherlens.core.signatures.stacks import overall
 
 _LEAST_DRIFT = 0.03  # of a class's variance: its mean is never taken to be known better
 _MEAN_ROWS = 5
@@ -31,19 +32,21 @@ class Pull:
         return cls(rows, rows, rows, rows / c, rows / c, rows)
 
     @classmethod
-    def unlabelled(cls, source: Gaussians, n: float, firmness: float, *, wide: bool) -> Self:
+    def unlabelled(cls, source: Gaussians, scene: Scene, firmness: float, *, wide: bool) -> Self:
         """`firmness` is the source's weight on each class, over that of an average class's rows.
 
         It does not fade as rows grow many. Real classes are not Gaussian, and a mixture that is
         left free uses the class it can best spare to patch the shape of another.
         """
-        c = len(source.means)
+        n, c = scene.total, len(source.means)
         rows = firmness * n / c
         # New rows lie nearer the middle than those that a wide source was fitted to.
         reach = (firmness * n / 10 + 2) * (source.calibration if wide else 1)
-        return cls(
-            2 * c, _MEAN_ROWS, reach, rows + _MEAN_ROWS, rows + _shape_rows(source), _GAIN_ROWS
-        )
+        # A shift far beyond the source's whole spread is no chance, and must not be held back.
+        middle, spread = overall(source, source.priors)
+        gap = scene.mean - middle
+        shift = _MEAN_ROWS / max(1.0, float(gap @ np.linalg.solve(spread, gap)) / len(gap))
+        return cls(2 * c, shift, reach, rows + _MEAN_ROWS, rows + _shape_rows(source), _GAIN_ROWS)
 
     @classmethod
     def labelled(cls, source: Gaussians, scene: Scene) -> Self:

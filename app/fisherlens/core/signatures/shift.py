@@ -8,18 +8,10 @@ import numpy as np
 from fisherlens.core.arrays import Floats
 from fisherlens.core.model import Model
 from fisherlens.core.projection import Projection
-from fisherlens.core.signatures.family import (
-    Estimate,
-    Family,
-    affine_fields,
-    blend,
-    pooled,
-    precisions,
-    tempered,
-    times,
-)
+from fisherlens.core.signatures.family import Estimate, Family, affine_fields, tempered
 from fisherlens.core.signatures.mixture import Moments
 from fisherlens.core.signatures.scene import Scene
+from fisherlens.core.signatures.stacks import blend, pooled, precisions, times
 
 
 @dataclass(frozen=True)
