@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from fisherlens.core.errors import InvalidInput
 from fisherlens.tables.formats import text as text_format
 from tests.tables.dialects import random_file
 from tests.tables.files import (
@@ -164,6 +165,36 @@ def test_another_code_page_is_read_when_named():
 def small_blocks(monkeypatch):
     monkeypatch.setattr(text_format, "_BLOCK", 300)
     monkeypatch.setattr(text_format, "_HEAD", 100)
+    monkeypatch.setattr(text_format, "_TYPED_BLOCK", 400)
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("label_last", [True, False])
+@pytest.mark.parametrize(
+    "late",
+    [
+        *("007,1,2,p", "7,,2,p", "7,NA,2,p", "7,nan,2,p", "7,inf,2,p", "7, 1 ,2,p", "7,1e3,+2,p"),
+        *("7,1,2,", "7,1,2,NA", "7,1,2, p ", "7,1,2,3", '7,"1",2,"p"', '7,"1,5",2,p', "7,1%,2,p"),
+        *('7,1,2,"p\nq"', '7,1,2,p"q', "7,1,p", "7,1,2,3,p", "7,1,2,p,", "7,1O,2,p", "7,1 2,2,p"),
+        *("", ",,,", "# note", "id,a,b,label", "7,0x1,2,p", "7,1_0,2,p", "7,1.,.2,p", '7,"",2,p'),
+    ],
+)
+def test_reading_by_typed_columns_changes_nothing(monkeypatch, late, label_last):
+    rows = [f"{n},{n % 7}.5,{n % 5},{'pq'[n % 2]}" for n in range(100, 300)]
+    lines = ["id,a,b,label", *rows[:150], late, *rows[150:]]
+    content = text(*(line if label_last else ",".join(line.split(",")[::-1]) for line in lines))
+
+    def outcome():
+        try:
+            table = read(content)
+        except InvalidInput as error:
+            return error.detail
+        sample = table.sample
+        return sample.X.tolist(), sample.y.tolist(), sample.classes, table.ids, table.warnings
+
+    quick = outcome()
+    monkeypatch.setattr(text_format, "_MOST_TYPED_COLUMNS", 0)
+    assert quick == outcome()
 
 
 @pytest.mark.usefixtures("small_blocks")

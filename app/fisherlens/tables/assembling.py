@@ -233,6 +233,6 @@ def _unlabelled(grid: Grid, y: Integers, rows: Integers) -> list[str]:
     if len(lines) in (0, len(y)):
         return []
     return [
-        f"A supervised fit leaves out {counted(len(lines), grid.row_noun)} with no label: "
-        f"{numbered(lines, grid.row_noun)}."
+        f"Only mlse and mlest use the {counted(len(lines), grid.row_noun)} with no label: "
+        f"{numbered(lines, grid.row_noun)}. Other methods leave them out."
     ]

@@ -49,12 +49,27 @@ class GridBuilder:
         """Add whole rows, given one after another."""
         self._read(cells, self._extend(lines), np.arange(self._values.shape[1]))
 
+    def textual_columns(self) -> list[int] | None:
+        """The columns that have needed their text so far; None if all do."""
+        if self._reader.mark == "comma":
+            return None
+        worded = np.concatenate([columns for _, columns, _ in self._words])
+        return sorted({*np.unique(worded).tolist(), *self._verbatim})
+
+    def add_frame(self, frame: pl.DataFrame, textual: list[int], lines: Integers) -> None:
+        """Add rows whose other columns are numbers already."""
+        block = self._extend(lines)
+        blanks = (pl.lit(None, pl.Float64).alias(frame.columns[j]) for j in textual)
+        block[:] = frame.with_columns(blanks).to_numpy()
+        if textual:
+            self._read_columns({j: frame.to_series(j) for j in textual}, block)
+        self._reader.note_numbers(block)
+
     def add_columns(self, texts: dict[int, pl.Series], lines: Integers) -> Floats:
         """Add rows by columns of text, in ascending order. The caller fills any others at once."""
         block = self._extend(lines)
         if texts and len(lines):
-            by_row = np.arange(len(texts) * len(lines)).reshape(len(texts), -1).T.ravel()
-            self._read(pl.concat(texts.values()).gather(by_row), block, np.array(list(texts)))
+            self._read_columns(texts, block)
         return block
 
     def build(self) -> Grid:
@@ -75,6 +90,10 @@ class GridBuilder:
             self._values.resize((self._height, self._values.shape[1]), refcheck=False)
         self._lines.append(lines.astype(INDEX))
         return self._values[start : self._height]
+
+    def _read_columns(self, texts: dict[int, pl.Series], block: Floats) -> None:
+        by_row = np.arange(len(texts) * len(block)).reshape(len(texts), -1).T.ravel()
+        self._read(pl.concat(texts.values()).gather(by_row), block, np.array(list(texts)))
 
     def _read(self, cells: pl.Series, block: Floats, columns: Integers) -> None:
         read = self._reader.read(cells)

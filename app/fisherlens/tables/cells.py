@@ -67,6 +67,14 @@ def factorised(texts: list[str]) -> tuple[list[str], Integers]:
     return list(index), np.fromiter(map(index.__getitem__, texts), np.intp, len(texts))
 
 
+def _factorised_series(texts: pl.Series) -> tuple[list[str], Integers]:
+    if len(texts) <= _FEW_CELLS:  # a call into polars costs as much as this many
+        return factorised(texts.to_list())
+    distinct = texts.unique(maintain_order=True)
+    codes = texts.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    return distinct.to_list(), codes.astype(np.intp)
+
+
 class Cells(NamedTuple):
     numbers: Floats  # one for each cell, NaN where it holds none
     places: Integers  # the cells that hold words
@@ -85,7 +93,8 @@ class CellReader:
     def read(self, cells: pl.Series) -> Cells:
         numbers = self._parse(cells)
         places = np.flatnonzero(np.isnan(numbers))
-        texts: list[str] = []
+        distinct: list[str] = []
+        codes = places
         if len(places):
             rest = cells.gather(places).cast(pl.String).fill_null("")
             if self.mark is None and rest.str.contains("[0-9],[0-9]").any():
@@ -95,11 +104,15 @@ class CellReader:
             if len(places) > _FEW_CELLS:  # numbers padded with spaces are too many to read singly
                 numbers[places] = padded = self._parse(rest.str.strip_chars())
                 places, rest = places[np.isnan(padded)], rest.filter(np.isnan(padded))
-            texts = rest.to_list()
-        read = self._read_words(numbers, places, texts)
+            distinct, codes = _factorised_series(rest)
+        read = self._read_words(numbers, places, distinct, codes)
+        self.note_numbers(numbers)
+        return read
+
+    def note_numbers(self, numbers: Floats) -> None:
+        """A fraction that parsed as it stood shows that the mark is a point."""
         if self.mark is None and has_fractions(numbers):
             self.mark = "point"
-        return read
 
     def _parse(self, cells: pl.Series) -> Floats:
         if self.mark == "comma":
@@ -107,9 +120,10 @@ class CellReader:
             cells = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
         return cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
 
-    def _read_words(self, numbers: Floats, places: Integers, texts: list[str]) -> Cells:
+    def _read_words(
+        self, numbers: Floats, places: Integers, distinct: list[str], codes: Integers
+    ) -> Cells:
         """Look at each distinct text once: most are labels, which repeat."""
-        distinct, codes = factorised(texts)
         vocabulary = [tidy(text) for text in distinct]
         values = [self._number(word) for word in vocabulary]
         numbers[places] = np.array(values)[codes]

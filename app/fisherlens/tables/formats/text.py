@@ -17,6 +17,7 @@ import polars as pl
 
 from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.tables.building import GridBuilder
+from fisherlens.tables.formats.typed import typed_block
 from fisherlens.tables.grid import Grid
 from fisherlens.tables.layout import COMMENT_MARKS, HEAD_ROWS, Row, find_layout
 from fisherlens.tables.options import Limits, ReadOptions
@@ -24,6 +25,8 @@ from fisherlens.tables.shaping import RowShaper
 from fisherlens.tables.wording import quoted
 
 _BLOCK = 2**20  # characters
+_TYPED_BLOCK = 2**23
+_MOST_TYPED_COLUMNS = 1000  # each column has a cost in each block
 _LONGEST_LINE = 2**25
 _HEAD = 2**16  # characters parsed to find the header, unless the lines are very long
 _FEWEST_HEAD_LINES = 8
@@ -114,6 +117,7 @@ class _Text:
         self._lines_read = 0
         self._open_ended = False
         self._all_numbers = False  # so far, in which case the cells need not be made as text
+        self._clean = True
         self._pending = self._next_block()
         if self._pending:
             self._pending[0] = self._pending[0].lstrip("\ufeff")
@@ -133,7 +137,25 @@ class _Text:
         for cells, lines in self._blocks(head[layout.start :], shaper, layout.width):
             builder.add_rows(cells, lines)
             self._all_numbers = builder.needs_no_text
+            self._add_clean_blocks(builder, layout.width)
         return replace(builder.build(), warnings=shaper.warnings(), open_ended=self._open_ended)
+
+    def _add_clean_blocks(self, builder: GridBuilder, width: int) -> None:
+        """Go on by columns, which is quicker, for as long as the table is as it began."""
+        if self._pending or not self._clean or width > _MOST_TYPED_COLUMNS:
+            return
+        self._clean = False  # a table with one irregular block is likely to have more
+        textual = builder.textual_columns()
+        if textual is None:
+            return
+        while text := self._text.read(_TYPED_BLOCK) + self._next_line():
+            frame = typed_block(text, *self._dialect, width, textual)
+            if frame is None:
+                self._pending = self._as_lines(text)
+                return
+            builder.add_frame(frame, textual, np.arange(frame.height) + self._lines_read + 1)
+            self._lines_read += frame.height
+            self._open_ended = not text.endswith("\n")
 
     def _blocks(
         self, head: list[tuple[int, Row]], shaper: RowShaper, width: int
@@ -156,8 +178,9 @@ class _Text:
 
     def _next_block(self) -> list[str]:
         text = self._text.read(_BLOCK) + self._next_line()
-        if not text:
-            return []
+        return self._as_lines(text) if text else []
+
+    def _as_lines(self, text: str) -> list[str]:
         lines = text.split("\n")
         while len(lines) <= _FEWEST_HEAD_LINES and not lines[-1] and (line := self._next_line()):
             lines[-1:] = line.split("\n")
