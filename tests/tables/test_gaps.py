@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from fisherlens.tables.gaps import blank_array
 from tests.tables.files import CLEAN, X, from_columns, read, refusal
 
 
@@ -15,6 +16,20 @@ def test_an_incomplete_row_is_dropped_and_named(gap):
 def test_codes_for_missing_values():
     content = CLEAN.replace("3.1", "-9999.0").replace("6.9", "n.d.")
     assert read(content, missing_values="-9999,n.d.").dropped_rows == 2
+
+
+@pytest.mark.parametrize(
+    "nodata", ["-3.4e38", "-3.4028234663852886e+38", "3.40282e38", "-1.7976931348623157e308"]
+)
+def test_the_end_of_a_float_is_a_gap(nodata):
+    assert read(CLEAN.replace("3.1", nodata)).dropped_rows == 1
+
+
+def test_an_array_is_copied_only_to_blank_it():
+    assert blank_array(X, "-9999,n.d.") is X
+    coded = np.array([[0, -999.9, -3.4028235e38, 2]], np.float32).astype(float)
+    np.testing.assert_array_equal(blank_array(coded, "0,-999.9"), [[np.nan] * 3 + [2]])
+    assert np.isfinite(coded).all()
 
 
 def wide(*gaps):

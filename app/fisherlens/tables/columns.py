@@ -79,6 +79,8 @@ def check_numbers(grid: Grid, columns: Integers) -> None:
     """Refuse the first word, or else the first infinity, in columns that are to be numbers."""
     if len(spoilt := columns[grid.word_counts[columns] > 0]):
         _refuse_stray(grid, int(spoilt[0]))
+    if np.isfinite(grid.span).all():
+        return
     for block in row_blocks(grid.values.shape):
         infinite = np.isinf(grid.values[block])
         if infinite.any() and len(found := np.argwhere(infinite[:, columns])):

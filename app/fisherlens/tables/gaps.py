@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fisherlens.core.arrays import Integers
+from fisherlens.core.arrays import Floats, Integers
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.sample import UNLABELLED
 from fisherlens.core.wording import listed
 from fisherlens.tables.cells import readings
-from fisherlens.tables.grid import Grid, Levels, row_blocks
+from fisherlens.tables.grid import Grid, Levels, row_blocks, span
 from fisherlens.tables.options import ReadOptions, split_list
 from fisherlens.tables.wording import counted, numbered, quoted
 
 _CHOICES = "Set `missing` to `drop_rows`, `drop_features` or `impute`."
+# Rasters mark nodata with the end of float32 or float64, and exports round it in many ways.
+_FLOAT32_END, _FLOAT64_END = 3.4e38, 1.79e308
 
 
 class Kept(NamedTuple):
@@ -25,18 +27,50 @@ class Kept(NamedTuple):
 
 
 def blank_codes(grid: Grid, options: ReadOptions) -> Grid:
-    """Turn the numbers among `missing_values` into gaps, however the file spells them."""
-    infinities = {"inf": np.inf, "+inf": np.inf, "-inf": -np.inf}
-    codes = [
-        infinities.get(item.lower()) or readings(item).get("point", np.nan)
-        for item in split_list(options.missing_values)
-    ]
-    if not codes:
+    """Turn nodata and the numbers among `missing_values` into gaps, however they are spelt."""
+    codes = _codes(options.missing_values)
+    if not codes and not _reaches_nodata(*grid.span):
         return grid
     for block in row_blocks(grid.values.shape):
         values = grid.values[block]
-        values[np.isin(values, codes)] = np.nan
+        values[_are_codes(values, codes)] = np.nan
     return replace(grid)  # which counts its numbers afresh
+
+
+def blank_array(X: Floats, missing_values: str) -> Floats:
+    """The same for a matrix, which is copied only if it holds any."""
+    codes = _codes(missing_values)
+    if not codes and not _reaches_nodata(*span(X)):
+        return X
+    found = _are_codes(X, codes)
+    return np.where(found, np.nan, X) if found.any() else X
+
+
+def _codes(missing_values: str | None) -> list[float]:
+    infinities = {"inf": np.inf, "+inf": np.inf, "-inf": -np.inf}
+    codes = [
+        infinities.get(item.lower()) or readings(item).get("point")
+        for item in split_list(missing_values)
+    ]
+    return _in_both_precisions([code for code in codes if code is not None])
+
+
+def _in_both_precisions(codes: list[float]) -> list[float]:
+    """-999.9 comes out of a float32 raster as -999.9000244140625."""
+    return list({*codes, *(float(np.float32(code)) for code in codes if abs(code) < _FLOAT32_END)})
+
+
+def _reaches_nodata(least: float, greatest: float) -> bool:
+    return max(-least, greatest) >= _FLOAT32_END
+
+
+def _are_codes(values: Floats, codes: list[float]) -> NDArray[np.bool_]:
+    found = np.isin(values, codes)
+    if _reaches_nodata(*span(values)):
+        sizes = np.abs(values)
+        found |= (sizes >= _FLOAT32_END) & (sizes < 1.001 * _FLOAT32_END)
+        found |= (sizes >= _FLOAT64_END) & (sizes < np.inf)
+    return found
 
 
 def resolve_gaps(

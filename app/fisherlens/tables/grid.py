@@ -30,6 +30,11 @@ def row_blocks(shape: tuple[int, ...]) -> Iterator[slice]:
     return (slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step))
 
 
+def span(values: Floats) -> tuple[float, float]:
+    """The least and the greatest of 0 and the numbers, gaps aside."""
+    return np.fmin.reduce(values, None, initial=0), np.fmax.reduce(values, None, initial=0)
+
+
 class Levels(NamedTuple):
     """A column as categories: numbers in their order, then words in theirs."""
 
@@ -120,6 +125,11 @@ class Grid:
             gaps = np.isnan(self.values[block])
             counts -= np.add.reduce(gaps.view(np.uint8), axis=0, dtype=np.uint32)
         return counts
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """One quick pass, which spares most tables the search for infinities and nodata."""
+        return span(np.array([span(self.values[block]) for block in row_blocks(self.values.shape)]))
 
     @cached_property
     def word_counts(self) -> Integers:
