@@ -1,6 +1,7 @@
 """The peers of `divergence` and `mlse`, set up as a capable user would."""
 
 import warnings
+from bisect import bisect_left
 from functools import partial
 
 import autograd.numpy as anp
@@ -10,25 +11,21 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 _OPTIMISERS = ("ConjugateGradient", "TrustRegions", "SteepestDescent")
-_MOST_ITERATIONS = 2048
+_MOST_ITERATIONS = 1000  # Pymanopt's default
 
 
-def pymanopt_runs(X, y, start, goal):
-    """Each optimiser that reaches the goal, with a run that stops as soon as it has."""
-    for name in _OPTIMISERS:
-        run = partial(_ascend, name, X, y, start)
-        too_few, enough = 0, 1
-        while enough <= _MOST_ITERATIONS and run(enough) < goal:
-            too_few, enough = enough, 2 * enough
-        if enough > _MOST_ITERATIONS:
-            continue
-        while enough - too_few > 1:
-            middle = (too_few + enough) // 2
-            too_few, enough = (too_few, middle) if run(middle) >= goal else (middle, enough)
-        yield name, partial(run, enough)
+def pymanopt_ascents(X, y, start):
+    """By optimiser, a function that climbs from the start and gives the J that it reaches."""
+    return {name: partial(_ascend, name, X, y, start) for name in _OPTIMISERS}
 
 
-def _ascend(optimiser, X, y, start, iterations):
+def cut_short(ascend, goal):
+    """The ascent, with no more iterations than it needs to reach the goal."""
+    counts = range(1, _MOST_ITERATIONS)
+    return partial(ascend, 1 + bisect_left(counts, goal, key=ascend))
+
+
+def _ascend(optimiser, X, y, start, iterations=_MOST_ITERATIONS):
     """The divergence on the Grassmann manifold, in whitened coordinates as ours is."""
     groups = [X[y == label] for label in np.unique(y)]
     covariances = np.array([np.cov(rows.T) for rows in groups])

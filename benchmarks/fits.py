@@ -1,10 +1,11 @@
 """The library's fits beside their peers."""
 
 from functools import partial
-from itertools import product
+from itertools import count, product
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Lda
+from sklearn.model_selection import train_test_split
 
 import fisherlens
 from benchmarks import fit_peers, view_peers
@@ -37,7 +38,8 @@ def _fisher_on_wide(title, name, peer_name, peer):
     ours = measure(lambda: fisherlens.fit(X, y, cv=0))
     theirs = measure(lambda: peer.fit(X, y))
     # The two regularise differently, so they are compared on held-out rows.
-    errors = _errors(fisherlens.fit(X[::2], y[::2]), peer.fit(X[::2], y[::2]), X[1::2], y[1::2])
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.5, stratify=y, random_state=0)
+    errors = _errors(fisherlens.fit(X, y), peer.fit(X, y), X_test, y_test)
     assert errors[0] < errors[1] + 7, errors
     agreement = "error on a held-out half {:.1f}% / {:.1f}%".format(*errors)
     report(f"Fisher fit, {title}", peer_name, ours, theirs, agreement)
@@ -49,20 +51,29 @@ def _errors(ours, theirs, X, y):
 
 def divergence():
     textbook = {"method": "divergence", "shrinkage": 0, "pooling": 0, "restarts": 1, "cv": 0}
-    for name, k in (("satimage-train", 3), ("vowel-train", 2), ("phoneme-train", 3)):
-        X, y = load(name)
-        ours = measure(partial(fisherlens.fit, X, y, n_components=k, **textbook))
-        J = ours.value.result.J
-        # The peer gets our first point, and the fewest iterations with which it reaches our J.
-        start = fisherlens.fit(X, y, n_components=k, max_iter=1, **textbook).W
-        runs = {
-            optimiser: measure(work)
-            for optimiser, work in fit_peers.pymanopt_runs(X, y, start, J * (1 - 1e-6))
-        }
-        best = min(runs, key=lambda optimiser: runs[optimiser].seconds)
-        agreement = f"J {J:.3f} / {runs[best].value:.3f}"
-        title = f"Divergence, one start, {name.removesuffix('-train')}, k = {k}"
-        report(title, f"Pymanopt's {best}", ours, runs[best], agreement)
+    for name, k in (("satimage", 3), ("vowel", 4), ("phoneme", 3)):
+        X, y = load(f"{name}-train")
+        fit = partial(fisherlens.fit, X, y, n_components=k, **textbook)
+        start, goal = fit(tol=1), fit().result.J * (1 - 1e-6)
+        assert start.result.iterations == 0  # the peer is given our first point for nothing
+        ascents = fit_peers.pymanopt_ascents(X, y, start.W)
+        title = f"Divergence, one start, {name}, k = {k}"
+        _race(title, fit, ascents, goal)
+        # A harder race: each is told when to stop, so the peer's slow last digits cost it nothing.
+        enough = next(n for n in count(1) if goal <= fit(max_iter=n).result.J)
+        stopped = {name: fit_peers.cut_short(ascend, goal) for name, ascend in ascents.items()}
+        _race(
+            "the same, both stopped within 1e-6 of J", partial(fit, max_iter=enough), stopped, goal
+        )
+
+
+def _race(title, fit, ascents, goal):
+    ours = measure(fit)
+    runs = {name: measure(ascend, least=1) for name, ascend in ascents.items()}
+    arrived = [name for name, run in runs.items() if run.value >= goal]
+    best = min(arrived or runs, key=lambda name: runs[name].seconds)
+    agreement = f"J {ours.value.result.J:.3f} / {runs[best].value:.3f}"
+    report(title, f"Pymanopt's {best}", ours, runs[best], agreement)
 
 
 def min_error():

@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from fisherlens.core import checks
+from fisherlens.core.blas import one_thread_pool
 from fisherlens.core.describing import build_model
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.folds import assign_folds, count_folds
@@ -58,6 +59,7 @@ def estimate_memory(options: Options, outline: Outline) -> int:
     return total
 
 
+@one_thread_pool()
 def fit_sample(
     sample: Sample, options: Options, *, source: Model | None = None, observer: Observer = SILENT
 ) -> Model:

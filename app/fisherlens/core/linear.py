@@ -15,6 +15,13 @@ def inverse_lower(L: NDArray[np.floating]) -> Floats:
     return inverse
 
 
+def inverse(A: Floats) -> Floats:
+    """Of a positive definite matrix, at a third of the cost of a general inverse."""
+    factor = inverse_lower(np.linalg.cholesky(A))
+    product: Floats = factor.T @ factor
+    return product
+
+
 def pivoted_factor(A: Floats, tolerance: float) -> tuple[Floats, Integers]:
     """L, with as many columns as A has rank, and an order: A[order][:, order] = LL'."""
     factor, order, rank, _ = lapack.dpstrf(A.T, tol=tolerance * A.diagonal().max())

@@ -10,6 +10,7 @@ import numpy as np
 
 from fisherlens.core import archive
 from fisherlens.core.arrays import Integers
+from fisherlens.core.blas import one_thread_pool
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.fitting import check, estimate_memory, fit_training
 from fisherlens.core.folds import count_folds
@@ -152,6 +153,7 @@ def _take(sample: Sample, rows: Integers) -> Sample:
     )
 
 
+@one_thread_pool()
 def fit_shards(
     summaries: Iterable[ShardSummary], options: Options, *, observer: Observer = SILENT
 ) -> tuple[Model, Sample]:

@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 
 from fisherlens.core.arrays import Floats
+from fisherlens.core.linear import inverse
 
 
 class Divergence:
@@ -70,7 +71,7 @@ class DenseDivergence(Divergence):
             return c * float(
                 np.vdot(self.means.T, np.linalg.solve(self.covariances[0], self.means.T))
             )
-        traces = (np.vdot(np.linalg.inv(C), self.rivals(i)) for i, C in enumerate(self.covariances))
+        traces = (np.vdot(inverse(C), self.rivals(i)) for i, C in enumerate(self.covariances))
         return (float(sum(traces)) - c * c * d) / 2
 
     def preconditioner(self, W: Floats) -> Callable[[Floats], Floats]:
@@ -84,7 +85,7 @@ class DenseDivergence(Divergence):
         metric = np.linalg.cholesky(W.T @ W)
         axes = metric @ np.linalg.eigh(metric.T @ self._sum(stiffness) @ metric)[1]
         weights = (axes * (stiffness @ axes)).sum(axis=1).T
-        inverses = np.linalg.inv(np.tensordot(weights, self.covariances, 1))
+        inverses = np.array([inverse(each) for each in np.tensordot(weights, self.covariances, 1)])
 
         def apply(gradient: Floats) -> Floats:
             columns = gradient.reshape(W.shape).dot(axes).T
