@@ -6,11 +6,20 @@ import signal
 import sys
 
 _PR_SET_PDEATHSIG = 1
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _LIBC = ctypes.CDLL(None)
 
 
 def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def reuse_freed_memory() -> None:
+    """glibc hands each large buffer back to the system, and faulting in the next costs more than
+    projecting the rows in it. This has it keep a few dozen megabytes."""
+    if sys.platform == "linux" and hasattr(_LIBC, "mallopt"):
+        _LIBC.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        _LIBC.mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
 
 
 def die_with_parent() -> None:

@@ -96,6 +96,16 @@ def test_new_rows_are_matched_by_name_and_gaps_give_null(api, named_job):
     assert api.ok("POST", f"{named_job}/predict", content=text)["labels"][1] is None
 
 
+def test_a_job_remembers_its_tables_codes_for_no_data(api):
+    text = WINE.read_text().replace("14.23", "-9999", 1).replace("13.2,", "n.d.,", 1)
+    form = {"files": {"file": text}, "data": {"missing_values": "-9999,n.d."}}
+    job = api.ok("POST", "/v1/fit", **form, headers=WAIT)["links"]["self"]
+    labels = api.ok("POST", f"{job}/predict", content=text)["labels"]
+    assert labels[:3] == [None, None, "cultivar 1"]
+    assert api.ok("POST", f"{job}/transform", json={"X": [[-9999] * 13]})["Y"] == [[None, None]]
+    assert api.ok("POST", f"{job}/score", content=text)["n_samples"] == 176
+
+
 def test_csv_keeps_formulas_as_text(api, named_job):
     assert rows_of(api.get(f"{named_job}/W?format=csv"))[1][0] == "'@height"
     header, *rows = rows_of(api.get(f"{named_job}/projection?format=csv"))

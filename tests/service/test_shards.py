@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import blobs, eventually
+from tests.harness import WINE, blobs, eventually
 
 
 def upload_shards(api, count):
@@ -26,6 +26,12 @@ def test_recovery_covers_every_shard_and_clears_up(start_service):
     assert service.api.ended(id)["status"] == "succeeded"
     assert len(service.api.ok("GET", f"/v1/jobs/{id}/projection")["Y"]) == 30 * 90
     eventually(lambda: not any("shards" in path.parts for path in service.stored_files()))
+
+
+def test_shards_that_guessed_different_labels_are_refused(api):
+    texts = (WINE.read_text().replace("class", name) for name in ("class", "species"))
+    shards = [api.ok("POST", "/v1/datasets", content=text)["id"] for text in texts]
+    assert "species" in api.post("/v1/jobs", json={"dataset": shards}).json()["detail"]
 
 
 @pytest.mark.parametrize("fault", ["other features", "twice"])

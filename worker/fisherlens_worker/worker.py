@@ -27,7 +27,7 @@ from fisherlens.jobs.errors import Unavailable
 from fisherlens.jobs.queue import Task
 from fisherlens.jobs.recovery import recover
 from fisherlens.logs import configure_logs
-from fisherlens.processes import die_with_parent
+from fisherlens.processes import die_with_parent, reuse_freed_memory
 from fisherlens.settings import Settings
 from fisherlens_worker import tasks
 from fisherlens_worker.threads import use_one_thread
@@ -45,6 +45,7 @@ def work(settings: Settings) -> None:
     configure_logs(settings.log_level)
     backend = Backend(settings)
     use_one_thread()
+    reuse_freed_memory()
     warm_up()
     gc.freeze()  # a collection in the child would copy every page that it looked at
     worker = LeaseWorker(backend)

@@ -9,9 +9,11 @@ from threadpoolctl import threadpool_limits
 
 from fisherlens.api.app import create_app
 from fisherlens.logs import configure_logs
+from fisherlens.processes import reuse_freed_memory
 from fisherlens.settings import Settings
 
 threadpool_limits(1)  # requests run side by side, and the other cores are the workers'
+reuse_freed_memory()
 settings = Settings()
 configure_logs(settings.log_level)
 app = create_app(settings)

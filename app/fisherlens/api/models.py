@@ -2,14 +2,16 @@
 
 import time
 from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from anyio.to_thread import run_sync
 
+from fisherlens.core.arrays import Floats
 from fisherlens.core.model import Model
 from fisherlens.jobs.outputs import read_model
 from fisherlens.jobs.store import Store
 from fisherlens.jobs.stored import StoredJob
+from fisherlens.tables.gaps import blank_array
 
 _CACHE_BYTES = 512 * 2**20
 _ENTRY_BYTES = 2**16  # roughly what a model takes beyond its file's size
@@ -17,10 +19,15 @@ _TRUST_SECONDS = 0.5  # for how long another process's delete can go unseen
 
 
 @dataclass(frozen=True, slots=True)
-class _Entry:
+class Served:
     model: Model
+    missing_values: str | None
     size: int
     checked_at: float
+
+    def with_gaps(self, X: Floats) -> Floats:
+        """What was a code for no data in the job's table is one in new rows too."""
+        return blank_array(X, self.missing_values) if self.missing_values else X
 
 
 class ModelCache:
@@ -28,13 +35,16 @@ class ModelCache:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._entries: OrderedDict[tuple[str, str], _Entry] = OrderedDict()
+        self._entries: OrderedDict[tuple[str, str], Served] = OrderedDict()
         self._size = 0
 
     async def get(self, owner: str, id: str) -> Model:
+        return (await self.served(owner, id)).model
+
+    async def served(self, owner: str, id: str) -> Served:
         entry = self._entries.get((owner, id))
         if entry and time.monotonic() - entry.checked_at < _TRUST_SECONDS:
-            return entry.model
+            return entry
         try:
             entry = await run_sync(self._check_or_load, owner, id, entry)
         finally:
@@ -43,16 +53,18 @@ class ModelCache:
         self._size += entry.size
         while self._size > _CACHE_BYTES and len(self._entries) > 1:
             self.forget(*next(iter(self._entries)))
-        return entry.model
+        return entry
 
     def forget(self, owner: str, id: str) -> None:
         if entry := self._entries.pop((owner, id), None):
             self._size -= entry.size
 
-    def _check_or_load(self, owner: str, id: str, known: _Entry | None) -> _Entry:
+    def _check_or_load(self, owner: str, id: str, known: Served | None) -> Served:
         checked_at = time.monotonic()
         job = self._store.get(StoredJob, owner, id)
         if known:
-            return _Entry(known.model, known.size, checked_at)
+            return replace(known, checked_at=checked_at)
         file = read_model(self._store, job)
-        return _Entry(Model.from_bytes(file), len(file) + _ENTRY_BYTES, checked_at)
+        return Served(
+            Model.from_bytes(file), job.missing_values, len(file) + _ENTRY_BYTES, checked_at
+        )

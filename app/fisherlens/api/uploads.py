@@ -5,6 +5,10 @@ from typing import Any, Self
 
 from fisherlens.api.bodies import Body, parse_json
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.model import Model
+from fisherlens.jobs.datasets import describe
+from fisherlens.jobs.records import Dataset
+from fisherlens.jobs.stored import StoredJob
 from fisherlens.tables.options import Limits, ReadOptions, parse_read_options
 from fisherlens.tables.reading import read_table, table_from_arrays
 from fisherlens.tables.table import Schema, Table
@@ -33,8 +37,22 @@ class Upload:
         parse_read_options(self.others)
         return self
 
-    def read(self, limits: Limits, like: Schema | None = None) -> Table:
-        options = parse_read_options(self.reading)
+    def read(self, limits: Limits) -> tuple[Table, Dataset]:
+        """The table, and the description that it would be stored with."""
+        return self._read(parse_read_options(self.reading), limits, None)
+
+    def read_for(self, job: StoredJob, model: Model, limits: Limits) -> tuple[Table, Dataset]:
+        """The same, for a table with the features, label column and gaps of a fitted job."""
+        options = parse_read_options({"missing_values": job.missing_values} | self.reading)
+        return self._read(options, limits, Schema(model.features, job.label))
+
+    def _read(
+        self, options: ReadOptions, limits: Limits, like: Schema | None
+    ) -> tuple[Table, Dataset]:
+        table = self._table(options, limits, like)
+        return table, describe(table, self.body.name, options.missing_values)
+
+    def _table(self, options: ReadOptions, limits: Limits, like: Schema | None) -> Table:
         if self.arrays is None:
             labels = self.body.files.get("labels")
             return read_table(self.body.file, options, limits, labels=labels, like=like)

@@ -13,7 +13,7 @@ from fisherlens.jobs.stored import StoredDataset, now
 from fisherlens.tables.table import Table
 
 
-def describe(table: Table, name: str | None) -> Dataset:
+def describe(table: Table, name: str | None, missing_values: str | None) -> Dataset:
     """The description of a table that has no id yet."""
     outline = table.sample.outline()
     return Dataset(
@@ -32,6 +32,7 @@ def describe(table: Table, name: str | None) -> Dataset:
             for column in table.ignored_columns
         ],
         dropped_rows=table.dropped_rows,
+        missing_values=missing_values,
         warnings=table.warnings,
     )
 

@@ -50,6 +50,7 @@ class Dataset(Shape):
     classes: list[ClassCount]
     ignored_columns: list[IgnoredColumn]
     dropped_rows: int
+    missing_values: str | None = Field(description="As given. Jobs apply it to new rows too")
     warnings: list[str]
 
 

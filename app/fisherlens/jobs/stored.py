@@ -45,6 +45,7 @@ class StoredJob(Record):
     source: str | None
     name: str | None
     label: str | None  # the column that holds the labels of new rows
+    missing_values: str | None  # the codes that mark gaps in new rows
     labelled: bool  # whether the dataset's labels count
     method: str
     options: dict[str, Any]

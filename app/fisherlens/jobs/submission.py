@@ -14,6 +14,7 @@ from fisherlens.core.matching import name_key
 from fisherlens.core.model import Model
 from fisherlens.core.options import Options, parse_options
 from fisherlens.core.shards import check_shards, estimate_shard_memory, merge_outlines, row_share
+from fisherlens.core.wording import listed
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.datasets import outline_of
 from fisherlens.jobs.errors import Conflict, QueueFull
@@ -89,6 +90,7 @@ def plan_job(backend: Backend, order: Order, datasets: Sequence[Dataset], sharde
     labelled = source is None or not datasets[0].label_guessed or _same_label(datasets[0], source)
     outlines = [outline_of(dataset, labelled=labelled) for dataset in datasets]
     if sharded:
+        _check_one_label(datasets)
         outline = merge_outlines(outlines)
         check_shards(options, outline)
         memory, share = estimate_shard_memory(options, outlines), row_share(options, outline)
@@ -119,6 +121,7 @@ def submit(
         source=order.source.job.id if order.source else None,
         name=first.name,
         label=(plan.labelled and first.label) or (order.source.job.label if order.source else None),
+        missing_values=first.missing_values,
         labelled=plan.labelled,
         method=options.pop("method"),
         options=options,
@@ -143,6 +146,16 @@ def _check_room(backend: Backend, owner: str) -> None:
     if len({task.job_id for task in backend.queue.waiting() if task.owner == owner}) >= limit:
         detail = f"You have {limit} jobs waiting (FISHERLENS_MAX_QUEUED_JOBS). Let some finish."
         raise QueueFull("queue_full", detail)
+
+
+def _check_one_label(shards: Sequence[Dataset]) -> None:
+    names = {name_key(shard.label): shard.label for shard in shards if shard.label}
+    if len(names) > 1 and any(shard.label_guessed for shard in shards):
+        detail = (
+            f"The shards took their labels from different columns: {listed(names.values())}. "
+            "Upload each with `label` set."
+        )
+        raise InvalidInput("shards_differ", detail)
 
 
 def _find_source(store: Store, owner: str, id: str) -> Source:

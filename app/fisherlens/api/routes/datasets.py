@@ -8,7 +8,7 @@ from fisherlens.api.replies import shape_reply
 from fisherlens.api.service import Caller, Who
 from fisherlens.api.uploads import Upload
 from fisherlens.jobs import ending
-from fisherlens.jobs.datasets import describe, save_dataset
+from fisherlens.jobs.datasets import save_dataset
 from fisherlens.jobs.idempotency import Key, claim_token, made_earlier
 from fisherlens.jobs.records import Dataset, Page
 from fisherlens.jobs.stored import StoredDataset
@@ -45,6 +45,6 @@ def _upload(who: Caller, body: Body, key: Key | None) -> StoredDataset:
     store = who.backend.store
     if earlier := made_earlier(store, StoredDataset, who.owner, key):
         return earlier
-    table = Upload.of(body).refuse_others().read(who.service.limits)
+    table, description = Upload.of(body).refuse_others().read(who.service.limits)
     token = claim_token(store, who.owner, key)
-    return save_dataset(store, who.owner, token, key, table, describe(table, body.name))
+    return save_dataset(store, who.owner, token, key, table, description)

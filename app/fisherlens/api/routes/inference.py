@@ -10,13 +10,13 @@ from pydantic import BaseModel, Field
 from fisherlens.api import tensors
 from fisherlens.api.bodies import Body, receive_bytes
 from fisherlens.api.forms import FILE
+from fisherlens.api.models import Served
 from fisherlens.api.replies import JSON
 from fisherlens.api.routes import health
-from fisherlens.api.routes.new_rows import check_prediction_size, likeliest_labels
+from fisherlens.api.routes.new_rows import check_prediction_size, is_quick, likeliest_labels
 from fisherlens.api.service import Service, service_of
 from fisherlens.api.tensors import BINARY, HEADER_LENGTH, OutputName, Tensor, Values
 from fisherlens.core.errors import InvalidInput, TooLarge
-from fisherlens.core.model import Model
 from fisherlens.jobs.errors import NotFound
 from fisherlens.tables.table import Rows
 
@@ -26,7 +26,6 @@ direct_router = APIRouter(prefix="/v2", tags=["open inference"])  # see `Gate`
 _VERSION = "1"  # a job's model never changes
 _MODEL = "/models/{id}"
 _VERSIONED = "/models/{id}/versions/{version}"
-_QUICK_WORK = 2**19  # bytes times classes, below which a thread costs more than it saves
 
 _ID = {
     "name": "id",
@@ -91,7 +90,7 @@ def is_server_ready(request: Request) -> State:
 @router.get(_VERSIONED, include_in_schema=False)
 @router.get(_MODEL, openapi_extra=_BY_ID)
 async def describe_model(request: Request) -> ModelMetadata:
-    model = await _model(request)
+    model = (await _served(request)).model
     width, components = model.W.shape
     return ModelMetadata(
         name=request.path_params["id"],
@@ -110,7 +109,7 @@ async def describe_model(request: Request) -> ModelMetadata:
 @router.get(_MODEL + "/ready", openapi_extra=_BY_ID)
 async def is_model_ready(request: Request) -> ModelState:
     """409 unless the job has succeeded."""
-    await _model(request)
+    await _served(request)
     return ModelState(name=request.path_params["id"])
 
 
@@ -123,7 +122,7 @@ async def is_model_ready(request: Request) -> ModelState:
 )
 async def infer(request: Request) -> Response:
     """Project and classify the rows of `X`. A row with NaN gives NaN and an empty label."""
-    service, model = service_of(request), await _model(request)
+    service, served = service_of(request), await _served(request)
     setting = "max_upload_bytes" if HEADER_LENGTH in request.headers else "max_json_bytes"
     data = await receive_bytes(request, setting)
     body = Body({}, size=len(data))
@@ -131,22 +130,25 @@ async def infer(request: Request) -> Response:
         limit = service.settings.max_json_bytes
         data = await body.work(service, lambda: _unpacked(data, limit))
         body.size = len(data)
-    if body.size * len(model.classes) <= _QUICK_WORK:
-        return _answer(request, service, model, data)
-    return await body.work(service, lambda: _answer(request, service, model, data))
+    if is_quick(body, served.model):
+        return _answer(request, service, served, data)
+    return await body.work(service, lambda: _answer(request, service, served, data))
 
 
-async def _model(request: Request) -> Model:
+async def _served(request: Request) -> Served:
     if request.path_params.get("version", _VERSION) != _VERSION:
         raise NotFound("version_not_found", f"Every model has just one version, {_VERSION}.")
-    return await service_of(request).models.get(request.scope["owner"], request.path_params["id"])
+    return await service_of(request).models.served(
+        request.scope["owner"], request.path_params["id"]
+    )
 
 
-def _answer(request: Request, service: Service, model: Model, data: bytes) -> Response:
+def _answer(request: Request, service: Service, served: Served, data: bytes) -> Response:
+    model = served.model
     split = _json_length(request, len(data), service.settings.max_json_bytes)
     message = tensors.parse_request(data[:split])
     X = tensors.read_input(message.inputs[0], memoryview(data)[split:], model.features)
-    wanted = message.wanted()
+    X, wanted = served.with_gaps(X), message.wanted()
     values: dict[OutputName, Values] = {"Y": model.transform(X)} if "Y" in wanted else {}
     if wanted.keys() - {"Y"}:
         check_prediction_size(model, Rows(X), service.limits)

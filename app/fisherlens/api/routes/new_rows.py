@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from fisherlens.api import spec
 from fisherlens.api.bodies import Body, is_json, receive, receive_json
+from fisherlens.api.models import Served
 from fisherlens.api.replies import (
     Format,
     components,
@@ -32,9 +33,6 @@ router = APIRouter(prefix="/v1/jobs/{id}", tags=["new rows"], responses=spec.OTH
 
 Answer = Callable[[Model, Rows, Format, Limits], Response]
 
-# Bytes of JSON times classes, below which the work is less than handing it to a thread.
-_QUICK_WORK = 2**19
-
 
 @router.post("/transform", response_model=ProjectedRows, openapi_extra=spec.ROWS_REQUEST)
 async def transform(request: Request) -> Response:
@@ -50,22 +48,30 @@ async def predict(request: Request) -> Response:
 
 async def _answer(request: Request, answer: Answer) -> Response:
     service = service_of(request)
-    model = await service.models.get(request.scope["owner"], request.path_params["id"])
+    served = await service.models.served(request.scope["owner"], request.path_params["id"])
     if not is_json(request):
         async with receive(request) as body:
-            return await body.work(service, lambda: _work(service, model, body, answer))
+            return await body.work(service, lambda: _work(service, served, body, answer))
     body = await receive_json(request)
-    if body.size * len(model.classes) <= _QUICK_WORK:
-        return _work(service, model, body, answer)
-    return await body.work(service, lambda: _work(service, model, body, answer))
+    if is_quick(body, served.model):
+        return _work(service, served, body, answer)
+    return await body.work(service, lambda: _work(service, served, body, answer))
 
 
-def _work(service: Service, model: Model, body: Body, answer: Answer) -> Response:
+def is_quick(body: Body, model: Model) -> bool:
+    """Whether the work is less than handing it to a thread."""
+    return body.size * len(model.classes) <= 2**19
+
+
+def _work(service: Service, served: Served, body: Body, answer: Answer) -> Response:
+    model = served.model
     format = parse_format(body.fields.pop("format", "json"))
     if body.json is None:
-        rows = read_rows(body.file, model.features, parse_read_options(body.fields), service.limits)
+        options = parse_read_options({"missing_values": served.missing_values} | body.fields)
+        rows = read_rows(body.file, model.features, options, service.limits)
     else:
         rows = rows_from_body(body.json, model.features)
+        rows.X = served.with_gaps(rows.X)
     return answer(model, rows, format, service.limits)
 
 

@@ -13,7 +13,6 @@ from fisherlens.core.matching import matching_columns
 from fisherlens.core.model import Model
 from fisherlens.jobs.datasets import load_sample
 from fisherlens.jobs.outputs import labels_at
-from fisherlens.tables.table import Schema
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["new rows"])
 
@@ -31,7 +30,7 @@ def _score(who: Caller, id: str, model: Model, body: Body) -> ScoreReply:
     dataset_id = upload.others.pop("dataset", None)
     upload.refuse_others()
     if dataset_id is None:
-        table = upload.read(who.service.limits, Schema(model.features, job.label))
+        table, _ = upload.read_for(job, model, who.service.limits)
         sample, warnings = table.sample, table.warnings
     else:
         record = who.dataset(str(dataset_id))

@@ -11,7 +11,7 @@ from fisherlens.api.bodies import Body, parse_json, receive, receive_json
 from fisherlens.api.service import Caller, Who
 from fisherlens.api.uploads import Upload
 from fisherlens.api.waiting import Prefer, job_reply, wait_for_end, wanted_wait
-from fisherlens.jobs.datasets import describe, save_dataset
+from fisherlens.jobs.datasets import save_dataset
 from fisherlens.jobs.errors import Unavailable
 from fisherlens.jobs.fields import DatasetField, parse_fields
 from fisherlens.jobs.idempotency import Key, claim_token, made_earlier
@@ -24,7 +24,6 @@ from fisherlens.jobs.submission import (
     take_order,
 )
 from fisherlens.jobs.views import view_job, view_queued
-from fisherlens.tables.table import Schema
 
 router = APIRouter(
     prefix="/v1",
@@ -74,10 +73,10 @@ def _on_dataset(who: Caller, body: Body, key: Key | None) -> StoredJob:
 def _with_table(who: Caller, body: Body, key: Key | None) -> StoredJob:
     backend, store, upload = who.backend, who.backend.store, Upload.of(body)
     order = take_order(backend, who.owner, upload.others)
-    source = order.source
-    like = Schema(source.model.features, source.job.label) if source else None
-    table = upload.read(who.service.limits, like)
-    description = describe(table, body.name)
+    source, limits = order.source, who.service.limits
+    table, description = (
+        upload.read_for(source.job, source.model, limits) if source else upload.read(limits)
+    )
     plan = plan_job(backend, order, [description], sharded=False)
     token = claim_token(store, who.owner, key)
     dataset = save_dataset(store, who.owner, token, None, table, description)
