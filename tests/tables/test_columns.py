@@ -90,6 +90,12 @@ def test_labels_that_differ_by_case_stay_apart_and_are_named():
         ({"seen": ["31.01.2024", "2024-02-01"] * 20}, "a date or time"),
         ({"timestamp": WHOLE + 1.7e9}, "a date or time"),
         ({"age": ["10-19", "20-29"] * 20}, "text"),
+        ({"POINT_X": SIZE, "POINT_Y": SIZE}, "a map coordinate"),
+        ({"centroid_lon (°E)": SIZE, "Latitude_N": SIZE}, "a map coordinate"),
+        ({"X": SIZE / 7 + 2, "Y": SIZE / 7 + 45}, "a map coordinate"),
+        ({"FIELDID": WHOLE // 900, "OBJECTID_1": WHOLE}, "an id"),
+        ({"acquired": [20240131, 20231201] * 20}, "a date or time"),
+        ({"classvalue": [7, 3] * 20, "kind_n": [1, 2] * 20}, "the label in another form"),
         ({"spare": [""] * N}, "empty"),
         ({"target": [0, 1] * 20}, "the label in another form"),
     ],
@@ -111,11 +117,34 @@ def test_what_is_not_a_measurement_is_left_out(columns, reason):
         {"long": SIZE, "wide": SIZE},
         {"heading date": WHOLE % 365, "time": WHOLE},
         {"constant": [7] * N},
+        {"legs": [4, 6] * 20, "code": FLAG},
+        {"x": SIZE / 10 + 2, "y": (SIZE / 10 + 45).round(2)},
+        {"population": WHOLE + 20_000_000},
     ],
 )
 def test_measurements_are_kept_whatever_they_are_called(columns):
     table = read(from_columns(**columns, size=SIZE, label=KIND))
     assert table.sample.features == (*columns, "size")
+
+
+@pytest.mark.parametrize(
+    "names", [np.arange(N) // 2, [f"{i // 2}{'.1' * (i % 2)}" for i in range(N)]]
+)
+def test_row_names_may_repeat(names):
+    content = from_columns(**{"": names}, index=WHOLE, size=SIZE, label=KIND)
+    assert read(content).sample.features == ("size",)
+
+
+def test_a_northing_is_not_the_label():
+    table = read(from_columns(size=SIZE, x=WHOLE + 500_000, y=np.add(FLAG, 4_100_000)))
+    assert (table.label, table.sample.features) == (None, ("size",))
+
+
+def test_labels_that_may_have_lost_a_zero_are_announced():
+    assert (
+        "1.10"
+        in read(from_columns(size=SIZE, label=["1.1", "1.10", "1.2", "1.2"] * 10)).warnings[0]
+    )
 
 
 def test_coordinates_are_features_when_there_is_no_other():

@@ -7,6 +7,7 @@ import random
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -172,3 +173,9 @@ def test_damage_gives_a_finite_table_or_a_refusal(kind):
 def test_typed_labels_come_back_as_they_went(y):
     y = np.tile(y, 2)
     assert labels_of(read(npz(X=X, y=y))) == list(map(str, y))
+
+
+def test_truth_values_in_a_workbook_read_as_excel_exports_them():
+    file = io.BytesIO()
+    pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "label": X[:, 0] > 5}).to_excel(file, index=False)
+    assert read(file.getvalue()).sample.classes == ("FALSE", "TRUE")

@@ -25,6 +25,19 @@ def test_the_end_of_a_float_is_a_gap(nodata):
     assert read(CLEAN.replace("3.1", nodata)).dropped_rows == 1
 
 
+@pytest.mark.parametrize("code", ["-9999", "-32768", "65535"])
+def test_an_undeclared_code_is_asked_about(code):
+    content = CLEAN.replace("3.1", code)
+    assert f"{code} in row 3, column 'width'" in refusal(content).detail
+    assert read(content, missing_values=code).dropped_rows == 1
+    assert read(content, missing_values="NA").sample.X[1, 1] == int(code)
+
+
+def test_a_usual_code_among_like_values_is_a_measurement():
+    content = from_columns(a=[-9999, -8000, 50, 7000], b=[9999, 10, 4000, 900], label="aabb")
+    assert read(content).dropped_rows == 0
+
+
 def test_an_array_is_copied_only_to_blank_it():
     assert blank_array(X, "-9999,n.d.") is X
     coded = np.array([[0, -999.9, -3.4028235e38, 2]], np.float32).astype(float)

@@ -42,6 +42,8 @@ def test_every_row_comes_back():
         ("1.5,2", FEATURES, [[1.5, 2]]),
         ("1.5,,3", ("a", "b", "c"), [[1.5, NAN, 3]]),
         (",2\n3,4", FEATURES, [[NAN, 2], [3, 4]]),
+        (",\n3,4", FEATURES, [[NAN, NAN], [3, 4]]),
+        ("1.5,2.5,1\n3.5,4.5,2", ("1", "2"), [[1.5, 2.5], [3.5, 4.5]]),
         ("length,width\nNA,NA", FEATURES, [[NAN, NAN]]),
         ("a\n1.5\n2", ("a",), [[1.5], [2]]),
         ("1,7.5,8", ("2", "3"), [[7.5, 8]]),
@@ -60,6 +62,17 @@ def test_spare_columns_with_no_names_are_asked_about():
     with pytest.raises(InvalidInput, match="`features` or `ignore`"):
         rows("1.5,2,3")
     assert rows("1.5,2,3", features=FEATURES, ignore=1).X.tolist() == [[2, 3]]
+
+
+def test_a_measurement_where_the_label_was_is_asked_about():
+    with pytest.raises(InvalidInput, match="`features` or `ignore`"):
+        rows("0,5.5,2.5\n1,3.5,4.5", ("1", "2"))
+
+
+def test_one_sample_in_a_column_suggests_transposing():
+    genes = [f"g{i}" for i in range(60)]
+    with pytest.raises(InvalidInput, match="transpose=true"):
+        rows(text(",s0", *(f"{gene},0.5" for gene in genes)), genes)
 
 
 @pytest.mark.parametrize("array", [X, np.asfortranarray(X), X.astype(">f4"), X.astype(int)])

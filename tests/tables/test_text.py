@@ -48,6 +48,14 @@ SAVED = {
     ),
     "doubled tabs": CLEAN.replace(",", "\t").replace("4.7\t", "4.7\t\t"),
     "row names of R": text(HEADER, *(f'"{i}",{line}' for i, line in enumerate(LINES))),
+    "repeated rows of R": text(
+        HEADER, *(f"{i // 2}{'.1' * (i % 2)},{line}" for i, line in enumerate(LINES))
+    ),
+    "statistics": text(HEADER, *LINES, ",,", "5.6,3,Mean", "0.9,0.4,Std. dev."),
+    "stray quotes": text(
+        "note," + HEADER,
+        *(f"{a},{b}" for a, b in zip(["", '"a', "", "", 'b"', ""], LINES, strict=True)),
+    ),
     "index of pandas": text("," + HEADER, *(f"{i},{line}" for i, line in enumerate(LINES))),
     "quoted decimal commas": text(
         HEADER, *('"{}","{}",{}'.format(*x.split(",")).replace(".", ",") for x in LINES)
@@ -84,6 +92,25 @@ def test_names_may_be_numbers(header):
 
 def test_the_default_names_of_pandas_are_a_header():
     assert read(text("0,1,2", *LINES).replace("oak", "0").replace("elm", "1")).label == "2"
+
+
+@pytest.mark.parametrize(
+    "lines", [("0,1,2", "77,80,1", "88,30,1", "76,233,2"), ("0,1,t", "0.1,0.3,1", "0.2,0.7,2")]
+)
+def test_a_few_default_names_are_a_header_over_unlike_numbers(lines):
+    assert read(text(*lines), label=3).sample.features == ("0", "1")
+
+
+def test_classes_may_be_named_as_statistics():
+    assert len(read(text(HEADER, *["1,2,mean", "3,5,max"] * 3), label="kind").sample.X) == 6
+
+
+def test_a_point_that_may_separate_thousands_is_asked_about():
+    content = text("a;b;label", "2.264;3;p", "606;5;p", "2.999;6;q", "1.500;2;q")
+    assert "'2.264' in row 2, column 1" in refusal(content).detail
+    assert read(content, decimal="comma").sample.X[0, 0] == 2264
+    for clear in ("6.060", "6.5"):
+        assert read(content.replace("606", clear)).sample.X[0, 0] == 2.264
 
 
 def test_a_first_row_that_could_be_either_is_asked_about():
@@ -146,6 +173,7 @@ def test_a_ragged_row_is_refused_with_its_number(row):
         (CLEAN[:-7], "ragged_row"),
         (CLEAN.replace("3.2,oak", '3.2,"oak'), "unclosed_quote"),
         (bytes(range(256)) * 9, "unknown_format"),
+        ('{"X": [[1, 2], [3, 4]]}', "unknown_format"),
         ("Dear all,\nthe table will follow.\n", "empty_table"),
     ],
 )

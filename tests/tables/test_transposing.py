@@ -21,6 +21,7 @@ LABELS = text("sample,kind", *(f"s{i},{LINES[i][-3:]}" for i in (5, 3, 1, 0, 2, 
         (IDS, KINDS, LENGTHS, WIDTHS),
         (IDS, LENGTHS, WIDTHS, KINDS),
         (KINDS, LENGTHS, WIDTHS),
+        ("#1.2", "3,6", IDS, LENGTHS, WIDTHS, KINDS),
         (LENGTHS, WIDTHS, KINDS),
     ],
 )

@@ -1,5 +1,6 @@
 """A grid to a table: each column gets its role, and the features become X."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from fisherlens.core.arrays import Floats, Integers
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.sample import UNLABELLED, Sample
+from fisherlens.tables.cells import has_fractions
 from fisherlens.tables.columns import EMPTY, check_numbers, id_column, non_features
-from fisherlens.tables.gaps import resolve_gaps
+from fisherlens.tables.gaps import check_nodata, resolve_gaps
 from fisherlens.tables.grid import Grid, Levels
 from fisherlens.tables.joining import join_labels
 from fisherlens.tables.labels import (
@@ -21,13 +23,13 @@ from fisherlens.tables.labels import (
     no_labels,
 )
 from fisherlens.tables.matching import match_features
-from fisherlens.tables.names import is_label_name
 from fisherlens.tables.options import Limits, ReadOptions
 from fisherlens.tables.table import IgnoredColumn, Rows, Schema, Table
 from fisherlens.tables.transposing import transpose_hint
 from fisherlens.tables.wording import counted, numbered, quoted
 
 _ASKED = "named in `ignore`"
+_CODED_LABEL = re.compile(r"class|label|species|diagnos|target|categ|code", re.IGNORECASE)
 
 
 class _Fields:
@@ -66,6 +68,7 @@ def assemble_table(
     reasons = non_features(grid, [labels.column])
     ids = _ids(grid, reasons)
     columns, reasons = _features(grid, fields, labels.column, reasons, like)
+    check_nodata(grid, columns, options)
     weights, groups = _weights(grid, fields.weight), _groups(grid, fields.group)
     kept = resolve_gaps(grid, columns, labels.levels, options.missing, fixed_features=bool(like))
     y, classes = _among(labels.levels, kept.rows)
@@ -158,13 +161,18 @@ def _listed_features(grid: Grid, columns: list[int], like: Schema | None) -> lis
 
 
 def _copies(grid: Grid, label: int | None) -> list[int]:
-    """Columns such as `target` beside `species`, which would give the answer away."""
+    """Columns such as `classvalue` beside `species`, which would give the answer away.
+
+    The name must suggest it too, since a real feature may be constant within each class.
+    """
     if label is None:
         return []
+    own = grid.names[label].lower()
     named = [
         j
-        for j, name in enumerate(grid.names)
-        if j != label and len(name) > 1 and is_label_name(name)
+        for j in grid.named(range(grid.width))
+        if _CODED_LABEL.search(name := grid.names[j]) or (len(own) > 2 and own in name.lower())
+        if j != label and not has_fractions(grid.values[:100, j])
     ]
     return [j for j in named if _same_partition(grid.levels(j), grid.levels(label))]
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fisherlens.core.arrays import Floats, Integers
 from fisherlens.tables.names import tidy
@@ -145,6 +146,18 @@ class CellReader:
         if math.isnan(value):
             return word not in self._missing and word.lower() != "nan"
         return word != word.strip(_UNITS)
+
+
+def doubtful_point(cells: pl.Series, width: int) -> int | None:
+    """The first cell like `2.264` in a column with `606`, if none shows what a point means."""
+
+    def matching(pattern: str) -> NDArray[np.bool_]:
+        return cells.str.contains(pattern).fill_null(False).to_numpy().reshape(-1, width)
+
+    if _likely_mark(cells.head(_FEW_CELLS)) or not cells.str.contains(".", literal=True).any():
+        return None
+    mixed = matching(r"^ *-?\d{1,3}\.\d{3} *$") & matching(r"^ *[1-9]\d{0,2} *$").any(axis=0)
+    return int(mixed.argmax()) if mixed.any() and not _likely_mark(cells) else None
 
 
 def _likely_mark(cells: pl.Series) -> str | None:

@@ -1,13 +1,14 @@
 """Which columns are not features, and which of them names the rows."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 import numpy as np
 
 from fisherlens.core.arrays import Floats, Integers
 from fisherlens.core.errors import InvalidInput
 from fisherlens.tables.cells import has_fractions, readings
+from fisherlens.tables.coordinates import coordinates
 from fisherlens.tables.grid import Grid, row_blocks
 from fisherlens.tables.names import is_id_name, is_label_name, words_of
 from fisherlens.tables.transposing import transpose_hint
@@ -23,19 +24,8 @@ _DATE = re.compile(
     r"|[A-Za-z]{3,9} \d{1,2}, \d{4})([ T].*)?|\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
 )
 _QUANTITY = re.compile(r"[^\w\s]{0,2} ?\d+([.,]\d+){0,2}( \D{1,8}|[^\w\s]|[a-zµ°]{1,3})?")
-_DATE_NAME = re.compile(r"(.* )?(date|datetime|time ?stamp)( .*)?|time")
+_DATE_NAME = re.compile(r"(.* )?(date|datetime|time ?stamp)( .*)?|time|system time (start|end)")
 _SERIAL_NAME = re.compile(r"index|idx|no|nr|num|number|key|code|case|name")
-_AROUND = r"(?:(?:decimal|gps|utm|site|plot|point|center|centre) ?)?({})(?: (?:dd|deg|m|wgs ?84))?"
-_MAP_AXES = [
-    (re.compile(_AROUND.format(east)), re.compile(_AROUND.format(north)))
-    for east, north in [
-        ("lon|long|lng|longitude", "lat|latitude"),
-        ("easting", "northing"),
-        ("utm ?[xe]|[xe] ?utm", "utm ?[yn]|[yn] ?utm"),
-    ]
-]
-_PLAIN_AXES = [re.compile(_AROUND.format(f"{axis}|{axis} ?coord|coords? ?{axis}")) for axis in "xy"]
-_SMALLEST_NORTHING = 1e5
 
 
 def non_features(grid: Grid, taken: Collection[int | None]) -> dict[int, str]:
@@ -51,7 +41,7 @@ def non_features(grid: Grid, taken: Collection[int | None]) -> dict[int, str]:
     reasons |= _bookkeeping(grid)
     left = set(range(grid.width)).difference(reasons, taken)
     # A counter or a position is a fair feature if the table has no other.
-    for found, reason in ((_counters(grid, left), COUNTER), (_coordinates(grid, left), COORDINATE)):
+    for found, reason in ((_counters(grid, left), COUNTER), (coordinates(grid, left), COORDINATE)):
         if len(found) < len(left):
             reasons |= dict.fromkeys(found, reason)
             left.difference_update(found)
@@ -143,24 +133,35 @@ def _are_whole(values: Floats) -> bool:
 
 def _bookkeeping(grid: Grid) -> dict[int, str]:
     """Ids and dates that are numbers. A name is not enough: ID may be an inner diameter."""
-    reasons = {}
-    for j in _named(grid, np.flatnonzero((grid.number_counts > 0) & (grid.word_counts == 0))):
+    numeric = (grid.number_counts > 0) & (grid.word_counts == 0)
+    unnamed = _row_name_columns(grid)
+    reasons = {j: ID for j in range(unnamed) if numeric[j]}
+    for j in grid.named(np.flatnonzero(numeric).tolist()):
         name = words_of(grid.names[j])
         if is_id_name(grid.names[j]) and _are_whole(_numbers(grid, j)):
             reasons[j] = ID
-        elif _DATE_NAME.fullmatch(name) and _are_dates(_numbers(grid, j), name):
+        elif _holds_yyyymmdd(grid, j) or (
+            _DATE_NAME.fullmatch(name) and _are_dates(_numbers(grid, j), name)
+        ):
             reasons[j] = DATE
-    if grid.number_counts[0] and not grid.word_counts[0] and _first_is_id(grid):
-        reasons[0] = ID
+    if numeric[unnamed] and _first_is_id(grid, unnamed):
+        reasons[unnamed] = ID
     return reasons
 
 
-def _named(grid: Grid, columns: Iterable[int], edge: int = 100) -> list[int]:
-    """The columns whose names are read for meaning. Amid thousands of genes, none has any."""
-    columns = list(columns) if grid.header else []
-    return [
-        int(j) for j in (columns if len(columns) <= 2 * edge else columns[:edge] + columns[-edge:])
-    ]
+def _row_name_columns(grid: Grid) -> int:
+    """R and pandas write row names first, under no name, and they may repeat or be any number."""
+    count = next((j for j, name in enumerate(grid.header or ()) if name), 0)
+    return count if 2 * count < grid.width and not grid.transposed else 0
+
+
+def _holds_yyyymmdd(grid: Grid, column: int) -> bool:
+    if grid.height < _FEWEST_COUNTED or not 19e6 < grid.values[0, column] < 21e6:
+        return False
+    years, rest = np.divmod(_numbers(grid, column), 10_000)
+    months, days = np.divmod(rest, 100)
+    valid = np.isin(months, range(1, 13)) & np.isin(days, range(1, 32))
+    return bool((valid & (years >= 1900) & (years < 2100)).all())
 
 
 def _are_dates(values: Floats, name: str) -> bool:
@@ -168,13 +169,13 @@ def _are_dates(values: Floats, name: str) -> bool:
     return bool(len(values) and values.min() > (9e8 if name == "time" else 1e4))
 
 
-def _first_is_id(grid: Grid) -> bool:
-    values = _numbers(grid, 0)
+def _first_is_id(grid: Grid, column: int) -> bool:
+    values = _numbers(grid, column)
     if grid.width == 1 or not len(values) or not _are_whole(values):
         return False
     distinct = len(np.unique(values))
     if grid.header:
-        name = grid.header[0]
+        name = grid.header[column]
         named = not name or (_SERIAL_NAME.fullmatch(words_of(name)) and len(values) > 2)
         return bool(named and distinct == len(values) and any(grid.header))
     # With no name to go by: long numbers that hardly repeat and dwarf every measurement.
@@ -203,20 +204,3 @@ def _is_shuffled_counter(values: Floats) -> bool:
         return False
     close = np.ptp(values) < 2 * len(values)
     return bool(close and _are_whole(values) and len(np.unique(values)) == len(values))
-
-
-def _coordinates(grid: Grid, left: set[int]) -> list[int]:
-    """Both axes must be there. A bare x and y count only with the size of projected metres."""
-    names = {j: words_of(grid.names[j]) for j in _named(grid, sorted(left))}
-
-    def matching(axis: re.Pattern[str]) -> list[int]:
-        return [j for j, name in names.items() if axis.fullmatch(name)]
-
-    found = []
-    for east, north in _MAP_AXES:
-        if (eastings := matching(east)) and (northings := matching(north)):
-            found += eastings + northings
-    xs, ys = map(matching, _PLAIN_AXES)
-    if xs and ys and (np.abs(grid.values[:, xs + ys]) > _SMALLEST_NORTHING).all():
-        found += xs + ys
-    return found

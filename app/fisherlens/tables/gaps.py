@@ -10,7 +10,7 @@ from fisherlens.core.arrays import Floats, Integers
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.sample import UNLABELLED
 from fisherlens.core.wording import listed
-from fisherlens.tables.cells import readings
+from fisherlens.tables.cells import number_text, readings
 from fisherlens.tables.grid import Grid, Levels, row_blocks, span
 from fisherlens.tables.options import ReadOptions, split_list
 from fisherlens.tables.wording import counted, numbered, quoted
@@ -18,6 +18,11 @@ from fisherlens.tables.wording import counted, numbered, quoted
 _CHOICES = "Set `missing` to `drop_rows`, `drop_features` or `impute`."
 # Rasters mark nodata with the end of float32 or float64, and exports round it in many ways.
 _FLOAT32_END, _FLOAT64_END = 3.4e38, 1.79e308
+# 99, -99 and 999 are left out: they are too often measurements.
+_USUAL_CODES = [
+    *(-999, -999.9, -999.25, -9999, -9999.9, -99999, -999999, -32767, -32768, -(2**31), 1 - 2**31),
+    *(9999, 99999, 999999, 32767, 65535, 2**31 - 1, 2**32 - 1, 1e20),
+]
 
 
 class Kept(NamedTuple):
@@ -71,6 +76,37 @@ def _are_codes(values: Floats, codes: list[float]) -> NDArray[np.bool_]:
         found |= (sizes >= _FLOAT32_END) & (sizes < 1.001 * _FLOAT32_END)
         found |= (sizes >= _FLOAT64_END) & (sizes < np.inf)
     return found
+
+
+def check_nodata(grid: Grid, columns: Integers, options: ReadOptions) -> None:
+    """Ask about a usual code that lies far from all the other values of its column."""
+    codes = [
+        code for code in _in_both_precisions(_USUAL_CODES) if grid.span[0] <= code <= grid.span[1]
+    ]
+    if not codes or options.missing_values == "NA":
+        return
+    for extreme in (np.fmin, np.fmax):
+        ends = extreme.reduce(grid.values, axis=0)[columns]
+        for j in np.flatnonzero(np.isin(ends, codes)):
+            values = grid.values[:, columns[j]]
+            rows = np.flatnonzero(values == ends[j])
+            # Among thousands of columns with long tails, one may end on a code by chance.
+            by_chance = len(rows) == 1 and ends[j] != extreme.reduce(ends)
+            if not by_chance and _lies_apart(ends[j], values):
+                code = number_text(float(ends[j]))
+                raise InvalidInput(
+                    "missing_values",
+                    f"{code} in {grid.place(rows[0], columns[j])} is a usual code for no data, and "
+                    f"far from the other values. Add {code} to `missing_values` or, if it is a "
+                    "measurement, set `missing_values=NA`.",
+                )
+
+
+def _lies_apart(code: float, values: Floats) -> bool:
+    others = values[(values != code) & ~np.isnan(values)]
+    spread = np.ptp(others) if len(others) else 0
+    # Measurements have long tails upwards far more often than downwards.
+    return bool(spread and np.abs(others - code).min() > spread * (2 if code > 0 else 0.5))
 
 
 def resolve_gaps(

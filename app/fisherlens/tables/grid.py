@@ -137,6 +137,12 @@ class Grid:
         words = self.words
         return np.bincount(words.columns[~words.harmless[words.codes]], minlength=self.width)
 
+    def named(self, columns: Sequence[int], edge: int = 100) -> Sequence[int]:
+        """The columns whose names are read for meaning. Amid thousands of genes, none has any."""
+        if not self.header:
+            return []
+        return columns if len(columns) <= 2 * edge else [*columns[:edge], *columns[-edge:]]
+
     def strays(self, column: int) -> Integers:
         """The words counted in `word_counts`, as indices into `words`."""
         cells = self.words.in_column(column)

@@ -1,5 +1,6 @@
 """Which column is the label, and whether its values are classes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from fisherlens.core.sample import UNLABELLED
 from fisherlens.core.wording import listed
 from fisherlens.tables.cells import has_fractions, readings
 from fisherlens.tables.columns import holds_dates
+from fisherlens.tables.coordinates import coordinates
 from fisherlens.tables.grid import Grid, Levels
 from fisherlens.tables.names import LABEL_NAMES, bare, is_label_name
 from fisherlens.tables.transposing import transpose_hint
@@ -20,6 +22,7 @@ from fisherlens.tables.wording import quoted
 _FEW = 20  # a column of whole numbers with more values than this is taken for a measurement
 _FIRST_ROWS = 256
 _MOST_CANDIDATES = 8
+_ONE_DECIMAL = re.compile(r"[1-9]\d*\.[1-9]")
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,18 @@ def no_labels(grid: Grid, *warnings: str) -> Labels:
 
 
 def labels_in(grid: Grid, column: int, *, guessed: bool = False) -> Labels:
-    return Labels(grid.levels(column), grid.names[column], column, guessed)
+    labels = Labels(grid.levels(column), grid.names[column], column, guessed)
+    if short := next(filter(_ONE_DECIMAL.fullmatch, labels.levels.names), None):
+        labels.warnings.append(
+            f"The labels were read as numbers, so {short} and {short}0 would be one class. "
+            "If such codes differ, put a letter before each."
+        )
+    return labels
 
 
 def guess_labels(grid: Grid, taken: Collection[int]) -> Labels:
     """The column with a usual name, or else the only one that looks like classes."""
+    taken = {*taken, *coordinates(grid, range(grid.width))}
     usual = [j for j, name in enumerate(grid.names) if is_label_name(name) and j not in taken]
     named = [labels_in(grid, j, guessed=True) for j in usual]
     found = [labels for labels in named if _suits_its_name(grid, labels)]

@@ -8,7 +8,7 @@ from itertools import pairwise
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.wording import listed
 from fisherlens.tables.cells import is_gap, readings
-from fisherlens.tables.names import is_id_name, is_label_name, tidy
+from fisherlens.tables.names import LABEL_NAMES, is_id_name, is_label_name, tidy
 from fisherlens.tables.options import ReadOptions, split_list
 from fisherlens.tables.wording import counted, numbered
 
@@ -47,6 +47,8 @@ def find_layout(rows: list[Row], lines: list[int], options: ReadOptions) -> Layo
     named = head.rows_of_names()
     if not named:
         start = next((i for i in head.content if not head.is_title(rows[i])), len(rows))
+        if start == head.content[0]:  # rows of nothing but delimiters are rows of gaps
+            start = next((i for i in range(start) if len(rows[i]) == head.length), start)
         return Layout(None, start, head.length, head.reach, [])
     chosen = max(named, key=head.merit)
     header = head.aligned(chosen)
@@ -77,6 +79,8 @@ class _Head:
         self.content = [i for i, row in enumerate(rows) if reach(row)]
         if not self.content:
             raise InvalidInput("empty_table", "The file is empty. Upload one that holds a table.")
+        if rows[0][:1] == ["#1.2"]:  # a GCT file gives its size before its header
+            self.content = [i for i in self.content if i != 1]
         self.body = self._body()
         self.length = len(self.body[0])
         self.reach = max(map(reach, self.body))
@@ -196,8 +200,12 @@ class _Head:
         if not (others and is_ordered(numbers)):
             return False
         if numbers[0] in (0, 1) and all(b - a == 1 for a, b in pairwise(numbers[:_EDGE])):
-            fractions = any(number % 1 for other in others for number in other)
-            if len(numbers) >= 5 or (len(numbers) >= 3 and (fractions or odd)):
+            below = [number for other in others for number in other]
+            # Only among small whole numbers may a row of data count up by chance.
+            unlike = any(number % 1 for number in below) or 2 * sum(n > 20 for n in below) > len(
+                below
+            )
+            if len(numbers) >= 5 or len(numbers) + bool(odd) + unlike >= 4:
                 return True
         strange = odd or not row[0].strip() or len(row) < self.length
         whole = all(number.is_integer() for number in numbers)
@@ -228,7 +236,8 @@ class _Head:
         if row[0] == "#" and reach(row) > self.length:
             del row[0]
         row[0] = row[0].removeprefix("# ")
-        if len(row) == self.length - 1 and reach(row) == self.reach - 1 and self._has_row_names():
+        one_short = len(row) == self.length - 1 and reach(row) == self.reach - 1
+        if one_short and (row[-1].lower() in LABEL_NAMES or self._has_row_names()):
             row.insert(0, "")
         last_is_label = len(row) == self.reach - 1 and self.reach - 1 in self.textual
         if reach(row) > self.length or (len(row) < self.reach and not last_is_label):
@@ -241,9 +250,12 @@ class _Head:
         return row[: reach(row)]
 
     def _has_row_names(self) -> bool:
-        """R writes no name over them."""
-        first = [row[0].strip() for row in self.body]
-        return 0 in self.textual or (len(set(first)) == len(first) and all(map(str.isdigit, first)))
+        """R writes no name over them, and calls the repeats of row 7 `7.1`, `7.2` and so on."""
+        first = [row[0].strip() for row in self.rows if len(row) == self.length and reach(row)]
+        first = [name for name in first if is_number(name)]
+        stems = {name.partition(".")[0] for name in first}
+        counts = all(map(str.isdigit, stems)) and stems <= set(first)
+        return 0 in self.textual or (counts and len(set(first)) == len(first))
 
 
 def is_ordered(numbers: list[float]) -> bool:

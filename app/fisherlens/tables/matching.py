@@ -5,10 +5,11 @@ from collections.abc import Collection, Sequence
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.inputs import numbered_features
 from fisherlens.core.wording import listed
-from fisherlens.tables.cells import readings
+from fisherlens.tables.cells import has_fractions, readings
 from fisherlens.tables.columns import COORDINATE, EMPTY
 from fisherlens.tables.grid import Grid
 from fisherlens.tables.names import Names
+from fisherlens.tables.transposing import transpose_hint
 from fisherlens.tables.wording import counted
 
 
@@ -35,11 +36,13 @@ def match_features(
         absent = [feature for feature, j in zip(features, found, strict=True) if j is None]
         if not absent:
             return [j for j in found if j is not None]
-        if positions is None or len(absent) < len(features):
+        nameless = positions is not None or grid.header == list(map(str, range(grid.width)))
+        if not nameless or len(absent) < len(features):
             raise InvalidInput(
                 "missing_features",
                 f"The table lacks {counted(len(absent), 'feature')} of the job: {listed(absent)}. "
-                f"Its {grid.column_noun}s are {listed(grid.names)}. Add or rename what is missing.",
+                f"Its {grid.column_noun}s are {listed(grid.names)}. Add or rename what is missing."
+                + transpose_hint(grid),
             )
     return _by_position(grid, len(features), positions, taken, reasons)
 
@@ -78,7 +81,9 @@ def _by_position(
     if len(with_gaps) == count:
         return with_gaps
     if positions is not None and as_fitted and not grid.is_array and not grid.header:
-        return positions
+        spare = set(range(grid.width)).difference(positions)
+        if len(spare) > 1 or not _holds_measurements(grid, spare.pop()):
+            return positions
     if len(numeric) == count and numeric[-1] - numeric[0] < count:
         return numeric
     if len(free) == count:
@@ -87,5 +92,11 @@ def _by_position(
         "missing_features",
         f"The job has {counted(count, 'feature')} and the table has "
         f"{counted(len(numeric), grid.column_noun)} of numbers, with no names to match them by. "
-        "Give it a header, or say which to use with `features` or `ignore`.",
+        "Give it a header, or say which to use with `features` or `ignore`." + transpose_hint(grid),
     )
+
+
+def _holds_measurements(grid: Grid, column: int) -> bool:
+    """If the one spare column does, it is not the label, and the others may have moved."""
+    count = len(grid.levels(column).names)
+    return has_fractions(grid.values[:, column]) or count > max(30, grid.height / 4)

@@ -19,7 +19,8 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|#")
 _PUNCTUATION = re.compile(r"[\W_]+")
 _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?", re.ASCII)
 _ID_NAME = re.compile(
-    r"(.* )?(id|uuid|guid)|id \D.*|unnamed \d+|index level \d+|[fo]id|object ?id|#"
+    r"(.* )?(id|uuid|guid)|id \D.*|unnamed \d+|index level \d+|[fo]id|#|seqn|polygon"
+    r"|(object|field|point|poly|polygon|plot|parcel|site|pixel) ?id( \d)?|(orig|target|join) fid"
     r"|(sample|specimen|patient|subject|participant|record|serial|obs|observation|row)"
     r"( ?(id|no|nr|num|number|code|names?|#))*|(case|plot|s|sl|sr) ?(no|nr|num|number|#)"
 )

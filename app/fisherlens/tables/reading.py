@@ -8,7 +8,7 @@ from fisherlens.core.errors import FisherlensError, InvalidInput, TooLarge
 from fisherlens.tables.assembling import assemble_rows, assemble_table
 from fisherlens.tables.formats import read_grids, starts_with
 from fisherlens.tables.formats.arrays import NPY_MAGIC, array_grids, matrix_from_lists, view_npy
-from fisherlens.tables.gaps import blank_codes
+from fisherlens.tables.gaps import blank_array, blank_codes
 from fisherlens.tables.grid import Grid
 from fisherlens.tables.matching import starts_with_names
 from fisherlens.tables.options import Limits, ReadOptions
@@ -65,7 +65,7 @@ def read_rows(
         if starts_with(file, NPY_MAGIC) and options == _NO_OPTIONS:
             X = view_npy(file, limits)
             if X.shape[1] == len(features):
-                return Rows(X)
+                return Rows(blank_array(X, ""))
         grid, _ = _read(file, options, limits, Schema(features))
         grid = _prepared(grid, options, limits, keep_empty=True)
         return assemble_rows(grid, options, Schema(features))

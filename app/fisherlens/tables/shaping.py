@@ -9,11 +9,17 @@ from numpy.typing import NDArray
 
 from fisherlens.core.arrays import Integers
 from fisherlens.core.errors import InvalidInput
-from fisherlens.tables.grid import Grid, row_blocks
+from fisherlens.tables.grid import Grid, Words, row_blocks
 from fisherlens.tables.layout import COMMENT_MARKS, Layout, Row, is_number, reach
 from fisherlens.tables.wording import counted, numbered
 
+_LONGEST_FOOTER = 12
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"(median|min(imum)?|max(imum)?|n|count|var(iance)?|cv|sem?|s\.?d|st(d|andard)?[. ]*"
+    r"(dev(iation)?|err(or)?)?)[.:]?",
+    re.IGNORECASE,
+)
 
 
 class RowShaper:
@@ -93,9 +99,9 @@ def data_rows(grid: Grid, *, keep_empty: bool) -> Grid:
     kept = ~empty | keep_empty
     kept[grid.words.rows[~grid.words.harmless[grid.words.codes]]] = True
     kept[skipped] = False
-    if len(last := np.flatnonzero(kept)[-1:]) and _is_total(grid, int(last[0])):
-        skipped.append(int(last[0]))
-        kept[last] = False
+    footer = _footer(grid, np.flatnonzero(kept)[-_LONGEST_FOOTER:].tolist())
+    skipped += footer
+    kept[footer] = False
     grid.warnings.extend(_skipped(grid.lines[skipped].tolist()))
     return grid if kept.all() else grid.keeping_rows(kept)
 
@@ -122,11 +128,26 @@ def _out_of_place(grid: Grid, column: int) -> NDArray[np.bool_]:
     return once & (2 * len(names) < grid.height)
 
 
+def _footer(grid: Grid, last_rows: list[int]) -> list[int]:
+    """Rows such as Mean and SD. A class may be called "average" too, but then it comes again."""
+    words, rows, has_total = grid.words, list[int](), False
+    for row in reversed(last_rows):
+        text = "".join(words.texts(np.flatnonzero(words.rows == row)[:1]))
+        if row < 2 or not (_TOTAL.fullmatch(text) or _STATISTIC.fullmatch(text)):
+            break
+        if rows and _comes_again(words, text):
+            break
+        rows.insert(0, row)
+        has_total |= bool(_TOTAL.fullmatch(text))
+    return rows if has_total and (len(rows) > 1 or _is_total(grid, rows[0])) else []
+
+
+def _comes_again(words: Words, text: str) -> bool:
+    codes = [code for code, word in enumerate(words.vocabulary) if word == text]
+    return len(np.unique(words.rows[np.isin(words.codes, codes)])) > 1
+
+
 def _is_total(grid: Grid, row: int) -> bool:
-    """It says so, and its numbers bear that out: a class may be called "average" too."""
-    texts = grid.words.texts(np.flatnonzero(grid.words.rows == row)[:1])
-    if row < 2 or not (texts and _TOTAL.fullmatch(texts[0])):
-        return False
     columns = np.flatnonzero(np.isfinite(grid.values[row]))[:8]
     above, last = grid.values[:row, columns], grid.values[row, columns]
     with np.errstate(all="ignore"):

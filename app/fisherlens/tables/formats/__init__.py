@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
 from zipfile import ZipFile
@@ -17,6 +18,7 @@ from fisherlens.tables.grid import Grid
 from fisherlens.tables.options import Limits, ReadOptions
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_JSON = re.compile(rb'\s*(\{\s*"|\[\s*[\[{])')
 _CHUNK = 2**20
 _IN_MEMORY = 2**24
 
@@ -59,6 +61,13 @@ def _read_unpacked(
         return array_grids(read_npy(file, limits), None, None, options, limits)
     if starts_with(file, b"PAR1\x15"):  # the fifth byte keeps out a table that starts with a gene
         return read_parquet(file, options, limits), None
+    if _JSON.match(file.read(64)):
+        raise InvalidInput(
+            "unknown_format",
+            'This is JSON, sent as a file. Send {"X": [...]} as the body of the request, with the '
+            "header `Content-Type: application/json`.",
+        )
+    file.seek(0)
     return read_text(file, size, options, limits), None
 
 

@@ -17,9 +17,10 @@ import polars as pl
 
 from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.tables.building import GridBuilder
+from fisherlens.tables.cells import doubtful_point
 from fisherlens.tables.formats.typed import typed_block
 from fisherlens.tables.grid import Grid
-from fisherlens.tables.layout import COMMENT_MARKS, HEAD_ROWS, Row, find_layout
+from fisherlens.tables.layout import COMMENT_MARKS, HEAD_ROWS, Row, find_layout, is_number
 from fisherlens.tables.options import Limits, ReadOptions
 from fisherlens.tables.shaping import RowShaper
 from fisherlens.tables.wording import quoted
@@ -134,7 +135,10 @@ class _Text:
         expected = min(expected, size // layout.width + 1)
         builder = GridBuilder(layout.header, layout.width, expected, self._options, self._limits)
         shaper = RowShaper(layout, aligned_by_tabs=self._dialect.delimiter == "\t")
-        for cells, lines in self._blocks(head[layout.start :], shaper, layout.width):
+        blocks = self._blocks(head[layout.start :], shaper, layout.width)
+        for count, (cells, lines) in enumerate(blocks):
+            if count == 0 and self._dialect.delimiter == ";" and not self._options.decimal:
+                _check_points(cells, lines, layout.width)
             builder.add_rows(cells, lines)
             self._all_numbers = builder.needs_no_text
             self._add_clean_blocks(builder, layout.width)
@@ -246,7 +250,10 @@ class _Text:
             except csv.Error:
                 _refuse_quote(line)
             self._lines_read = before + reader.line_num
-            yield line, row
+            if self._lines_read == line:
+                yield line, row
+            else:
+                yield from enumerate(_rows_between_quotes(row, delimiter), line)
 
     def _lines_beyond(self) -> Iterator[str]:
         while self._pending:
@@ -254,6 +261,24 @@ class _Text:
         while line := self._next_line():
             yield line.removesuffix("\n")
         raise csv.Error
+
+
+def _rows_between_quotes(row: Row, delimiter: str) -> list[Row]:
+    """A cell of several lines that are each a whole row with numbers is two stray quotes."""
+    rows = [line.split(delimiter) for line in delimiter.join(row).split("\n")]
+    whole = (len(each) == len(row) and any(map(is_number, each)) for each in rows if any(each))
+    return rows if len(row) > 1 and all(whole) else [row]
+
+
+def _check_points(cells: pl.Series, lines: np.ndarray, width: int) -> None:
+    """Where cells are separated by semicolons, a point often separates thousands."""
+    if (cell := doubtful_point(cells, width)) is not None:
+        raise InvalidInput(
+            "ambiguous_number",
+            f"The point of {quoted(cells[cell])} in row {lines[cell // width]}, column "
+            f"{cell % width + 1} may separate thousands, as the column holds whole numbers too. "
+            "Set `decimal=comma` if it does, or else `decimal=point`.",
+        )
 
 
 def _single_spaced(lines: list[str]) -> list[str]:

@@ -100,6 +100,9 @@ def _with_full_precision(
     numbers = _load(book, index, "float").to_polars()
     columns = []
     for text, number in zip(texts, numbers, strict=True):
-        rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
+        parsed = text.cast(pl.Float64, strict=False)
+        if parsed.null_count() > number.null_count():  # Excel shows and exports TRUE, not true
+            text = text.str.to_uppercase().zip_with(number.is_in([0.0, 1.0]).fill_null(False), text)
+        rounded = (parsed != number).fill_null(False)
         columns.append(number.cast(pl.String).zip_with(rounded, text))
     return pl.DataFrame(columns)
