@@ -54,6 +54,34 @@ def test_labels_come_back_as_they_went(client, labels):
     assert {each.label for each in dataset.classes} == wanted
 
 
+def test_masked_values_are_gaps(client):
+    masked = np.ma.masked_equal([X[0], [-9999, *X[1, 1:]]], -9999)
+    labels = np.ma.masked_equal(y, y[0])
+    job, local = client.fit(X, labels), fisherlens.fit(X, labels)
+    assert set(local.classes) == set(client.result(job).classes) == set(y) - {y[0]}
+    for Y in (client.transform(job, masked), local.transform(masked)):
+        assert np.isnan(Y[:, 0]).tolist() == [False, True]
+
+
+def test_columns_named_by_numbers_are_matched_by_them(client):
+    frame = pd.DataFrame(X)
+    job = client.fit(frame.assign(t=y), "t")
+    result = client.result(job)
+    assert result.features == ["0", "1", "2", "3"]
+    Y = (X - result.center) @ result.W
+    np.testing.assert_allclose(client.transform(job, frame[[3, 2, 1, 0]]), Y, atol=1e-9)
+    named = client.fit(X, y, features=list("pqrs"))
+    np.testing.assert_allclose(client.transform(named, frame), Y, atol=1e-6)
+
+
+@pytest.mark.parametrize("names", [[f"s{i}" for i in range(len(y))], np.arange(len(y)) // 2])
+def test_an_index_names_the_rows(client, names):
+    frame = pd.DataFrame(X, pd.Index(names, name="tree"), list("pqrs"))
+    job = client.fit(frame.assign(kind=y).set_index("kind", append=True), "kind")
+    assert client.result(job).features == list("pqrs")
+    assert client.projection(job).ids == client.predict(job, frame).ids == list(map(str, names))
+
+
 def test_a_path_bytes_and_an_open_file_are_one_table(client, wine):
     wanted = client.transform(wine, WINE)
     for data in (str(WINE), WINE.read_bytes(), io.StringIO(WINE.read_text())):

@@ -57,6 +57,11 @@ def test_json_leads_from_fit_to_transform_and_predict(run, client, tmp_path):
     assert run("predict", job["id"], WINE).stdout == (tmp_path / "labels.csv").read_text()
 
 
+def test_codes_may_be_negative_and_only_known_formats_are_written(run, wine):
+    run("predict", wine.id, WINE, "--missing-values", "-9999,-32768")
+    assert ".csv" in run("predict", wine.id, WINE, "-o", "out.xlsx", code=2).stderr
+
+
 def test_several_files_are_shards(run):
     job = json.loads(run("fit", WINE, WINE, "--ignore", "ash", "--json").stdout)
     assert (len(job["dataset"]), len(job["result"]["features"])) == (2, 12)

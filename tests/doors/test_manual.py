@@ -14,6 +14,6 @@ def test_the_python_examples_run(name, count, service, wine, tmp_path, monkeypat
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / name).read_text(), re.DOTALL)
     assert len(examples) == count
     for example in examples:
-        names = {"job_id": wine.id, "X": pd.read_csv(WINE).to_numpy()[:, :-1].astype(float)}
+        names = {"job_id": wine.id, "X": pd.read_csv(WINE).iloc[:, :-1]}
         exec(example.replace("127.0.0.1:8000", service.url.removeprefix("http://")), names)
         assert names["Y"].shape == (178, 2)

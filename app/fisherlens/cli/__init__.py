@@ -33,9 +33,20 @@ def main() -> None:
             module.add_flags(command)
             command.set_defaults(run=module.run)
             gc.freeze()  # or Python would search all that was just loaded for garbage as it exits
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(_with_codes_attached(sys.argv[1:]))
     with exit_on_error(as_json=getattr(arguments, "json", False)):
         arguments.run(arguments)
+
+
+def _with_codes_attached(words: list[str]) -> list[str]:
+    """argparse would take `-9999,-32768` or `-3.4e38` for a flag."""
+    attached: list[str] = []
+    for word in words:
+        if attached[-1:] == ["--missing-values"] and not word.startswith("--"):
+            attached[-1] += f"={word}"
+        else:
+            attached.append(word)
+    return attached
 
 
 def _skip_httpx_command() -> None:

@@ -59,6 +59,13 @@ def output_file(text: str) -> Path:
     return path
 
 
+def output_table(text: str) -> Path:
+    path = output_file(text)
+    if path.suffix[1:].lower() not in (*get_args(Format), "txt", ""):
+        raise argparse.ArgumentTypeError(f"{path.suffix} is not written: use .csv, .json or .npy")
+    return path
+
+
 def format_of(path: Path) -> Format:
     ending = path.suffix[1:].lower()
     return cast(Format, ending) if ending in get_args(Format) else "csv"

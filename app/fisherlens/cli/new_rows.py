@@ -16,7 +16,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o",
         "--output",
-        type=flags.output_file,
+        type=flags.output_table,
         metavar="FILE",
         help="write to a .csv, .json or .npy file (default: CSV on standard output)",
     )

@@ -5,7 +5,7 @@ from typing import Literal
 
 import orjson
 
-from fisherlens.cli.flags import format_of, output_file
+from fisherlens.cli.flags import format_of, output_file, output_table
 from fisherlens.cli.following import criterion, state_of
 from fisherlens.cli.terminal import harmless, print_json
 from fisherlens.client import Client, Job, Status
@@ -22,7 +22,8 @@ _FILES: dict[Literal["W", "projection", "model", "report"], str] = {
 def add_file_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("files to write")
     for name, content in _FILES.items():
-        group.add_argument(f"--{name}", type=output_file, metavar="FILE", help=content)
+        kind = output_table if name in ("W", "projection") else output_file
+        group.add_argument(f"--{name}", type=kind, metavar="FILE", help=content)
 
 
 def wants_files(arguments: argparse.Namespace) -> bool:

@@ -12,12 +12,14 @@ from fisherlens.core import inputs
 
 def pack_table(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str, Any]]:
     """The file, and the fields that go with it. With `y`, every column of X is a feature."""
-    if y is None and inputs.column_names(X):
-        return _parquet(X, [fields["label"]] if "label" in fields else X.columns), fields
+    names: Any = inputs.frame_names(X)
+    is_table = names and ("label" in fields or any(isinstance(name, str) for name in X.columns))
+    if y is None and is_table:
+        labels = [str(fields["label"])] if "label" in fields else names
+        return _parquet(X, labels, _index(X, fields)), fields
     fields = dict(fields)
     rows = _numbers(X)
     arrays = {"X": rows}
-    names = inputs.column_names(X)
     if names is None and not isinstance(fields.get("features"), str):
         names = fields.pop("features", None)
     if names is not None:
@@ -28,14 +30,33 @@ def pack_table(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str,
 
 
 def pack_rows(X: Any) -> bytes:
-    if (names := inputs.column_names(X)) is None:
+    if (names := inputs.frame_names(X)) is None:
         file = io.BytesIO()
         np.save(file, _numbers(X), allow_pickle=False)
         return file.getvalue()
-    plain = _block(X, ("float", "int", "uint"))
+    index = _index(X, {})
+    plain = None if index else _block(X, ("float", "int", "uint"))
     if plain is None or len(plain[0]) < len(names):
-        return _parquet(X, ())
+        return _parquet(X, (), index)
     return _npz({"X": plain[1], "features": np.array(names)})
+
+
+def _index(frame: Any, fields: dict[str, Any]) -> dict[str, NDArray[Any]]:
+    """A pandas index as columns, unless it only numbers the rows."""
+    if not hasattr(frame, "index"):
+        return {}
+    columns: dict[str, NDArray[Any]] = {}
+    named = [value for value in fields.values() if isinstance(value, str)]
+    for level, name in enumerate(frame.index.names):
+        values = np.asarray(frame.index.get_level_values(level))
+        if name in frame.columns or (name is None and values.dtype.kind in "iu"):
+            continue
+        # Under no name, numbers are read as row names and never as a feature.
+        if name in named or (name is not None and values.dtype.kind not in "iuf"):
+            columns[str(name)] = values
+        else:
+            columns.setdefault("", values)
+    return dict(sorted(columns.items()))
 
 
 def _block(frame: Any, types: tuple[str, ...]) -> tuple[list[str], NDArray[Any]] | None:
@@ -49,7 +70,7 @@ def _block(frame: Any, types: tuple[str, ...]) -> tuple[list[str], NDArray[Any]]
 def _numbers(X: Any) -> NDArray[Any]:
     """Narrow types stay narrow, so that fewer bytes travel."""
     narrow = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"
-    return X if narrow else inputs.as_rows(X)
+    return X if narrow and not inputs.is_masked(X) else inputs.as_rows(X)
 
 
 def _texts(values: NDArray[Any]) -> NDArray[np.str_]:
@@ -64,15 +85,18 @@ def _npz(arrays: dict[str, NDArray[Any]]) -> bytes:
     return file.getvalue()
 
 
-def _parquet(frame: Any, possible_labels: Container[str]) -> bytes:
+def _parquet(frame: Any, possible_labels: Container[str], index: dict[str, NDArray[Any]]) -> bytes:
     """By way of numpy, so that a pandas frame needs no pyarrow."""
     import polars as pl
 
     block = _block(frame, ("float",))
     floats = dict(zip(block[0], block[1].T, strict=True)) if block else {}
+    columns = index | {
+        str(name): floats[name] if name in floats else np.asarray(frame[name])
+        for name in frame.columns
+    }
     plain = {}
-    for name in frame.columns:
-        values = floats[name] if name in floats else np.asarray(frame[name])
+    for name, values in columns.items():
         if values.dtype == bool and name not in possible_labels:
             values = values.astype(np.uint8)
         plain[name] = values if values.dtype.kind in "iuf" else _texts(values)

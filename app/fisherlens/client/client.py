@@ -11,10 +11,10 @@ from pydantic import BaseModel, ValidationError
 
 from fisherlens.client.connection import Connection, prefer
 from fisherlens.client.errors import JobFailed, ServiceError
-from fisherlens.client.replies import Prediction, Projection, from_npy
+from fisherlens.client.replies import FullResult, Prediction, Projection, from_npy
 from fisherlens.client.uploads import plain, rows_request, table_request
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.result import Result, Score
+from fisherlens.core.result import Score
 from fisherlens.jobs.ids import is_id
 from fisherlens.jobs.records import Dataset, Job, Page, Point, Progress, Status
 
@@ -126,9 +126,9 @@ class Client:
         id = _id(thing)
         self._connection.send("DELETE", _path("datasets" if id[:7] == "dataset" else "jobs", id))
 
-    def result(self, job: Job | str) -> Result:
-        """All but W and the center, which `model` has."""
-        return self._get(Result, _job_path(job, "result"))
+    def result(self, job: Job | str) -> FullResult:
+        """As the API gives it, in lists. `model` has W and the center as arrays."""
+        return self._get(FullResult, _job_path(job, "result"))
 
     def model(self, job: Job | str) -> "Model":
         """With `W` and `center`. It transforms and predicts with no service, and can be saved."""

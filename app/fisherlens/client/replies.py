@@ -4,8 +4,16 @@ import io
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+from fisherlens.core.result import Result
+
 if TYPE_CHECKING:
     from fisherlens.core.arrays import Floats
+
+
+class FullResult(Result):
+    W: list[list[float]]  # (d, k)
+    center: list[float]
+    features: list[str]
 
 
 @dataclass(frozen=True)

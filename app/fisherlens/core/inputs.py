@@ -1,5 +1,7 @@
 """Whatever a caller passes as rows and labels, as checked arrays."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,20 @@ from fisherlens.core.errors import InvalidInput
 from fisherlens.core.sample import UNLABELLED
 
 
+def is_masked(values: Any) -> bool:
+    """Whether any value is under a mask, which `np.asarray` would drop."""
+    return isinstance(values, np.ma.MaskedArray) and bool(values.mask.any())
+
+
 def as_numbers(values: ArrayLike, name: str) -> Floats:
     try:
         array = np.asarray(values)
         if array.dtype.kind == "c":
             raise TypeError("they are complex")
-        return array.astype(np.float64, copy=False)
+        numbers = array.astype(np.float64, copy=False)
+        if array is not values and is_masked(values):
+            return np.where(np.ma.getmaskarray(values), np.nan, numbers)
+        return numbers
     except (TypeError, ValueError, OverflowError) as error:
         raise InvalidInput(
             "not_numeric", f"{name} must be a dense array of real numbers: {str(error)[:200]}"
@@ -32,13 +42,23 @@ def as_rows(X: ArrayLike) -> Floats:
     return rows
 
 
-def column_names(X: Any) -> tuple[str, ...] | None:
-    """A data frame's, if they are all text and all differ."""
-    names = tuple(getattr(X, "columns", ()))
-    usable = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
-    return names if names and usable else None
+def frame_names(X: Any) -> tuple[str, ...] | None:
+    """A data frame's column names as text, if they are text or whole numbers and all differ."""
+    columns = tuple(getattr(X, "columns", ()))
+    names = tuple(map(str, columns))
+    usable = all(isinstance(name, str | int | np.integer) for name in columns)
+    return names if names and usable and len(set(names)) == len(names) else None
 
 
+def column_names(X: Any, wanted: Sequence[str] = ()) -> tuple[str, ...] | None:
+    """The names to match by. Numbers may be mere positions, unless they name all that is wanted."""
+    names = frame_names(X)
+    if names is None or (wanted and set(wanted) <= set(names)):
+        return names
+    return names if all(isinstance(name, str) for name in X.columns) else None
+
+
+@lru_cache(maxsize=2)
 def numbered_features(d: int) -> tuple[str, ...]:
     return tuple([f"x{j}" for j in range(1, d + 1)])
 
@@ -54,6 +74,9 @@ def refuse_cell(X: Floats, wrong: NDArray[np.bool_], remedy: str) -> None:
 
 def as_column(values: ArrayLike, name: str, n: int) -> NDArray[Any]:
     column = np.asarray(values)
+    if is_masked(values):
+        column = column.astype(object)
+        column[np.ma.getmaskarray(values)] = None
     if column.dtype.kind == "U" and (column == "nan").any():  # numpy turns NaN among text to text
         column = np.asarray(values, dtype=object)
     if column.shape not in ((n,), (n, 1)):

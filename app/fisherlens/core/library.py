@@ -38,7 +38,7 @@ def fit(
 
     Args:
         X: (n, d) finite numbers. A data frame's columns name the features.
-        y: (n,) labels of any type; None or NaN marks a row with no label.
+        y: (n,) labels of any type; None, NaN or a mask marks a row with no label.
         method: gradient-lda, lda, divergence, min-error, auto, mlse or mlest.
         weights: (n,). A weight of 2 counts as the row twice.
         groups: (n,). Rows that share a value stay in one fold of the cross-validation.
@@ -59,7 +59,7 @@ def fit(
         X=rows,
         y=codes,
         classes=_distinct([inputs.label_text(label) for label in labels], "labels"),
-        features=_features(inputs.column_names(X) if features is None else features, rows.shape[1]),
+        features=_features(inputs.frame_names(X) if features is None else features, rows.shape[1]),
         weights=None if weights is None else _weights(weights, n),
         groups=None if groups is None else _groups(groups, n),
     )
