@@ -58,11 +58,19 @@ def time_out(backend: Backend, task: Task, limit: int) -> None:
         fail_job(backend, job, JobError(code="time_limit", detail=detail))
 
 
-def note_fault(backend: Backend, task: Task, cause: str) -> None:
+def death(how: str) -> JobError:
+    detail = (
+        f"Its process was killed {how}, which most often means that it ran out of memory. "
+        "Try fewer features, or shards of rows."
+    )
+    return JobError(code="worker_died", detail=detail)
+
+
+def note_fault(backend: Backend, task: Task, fault: JobError) -> None:
     """Keeps the cause for the message of a job that gives up."""
-    log.warning("attempt lost: %s", cause, extra={"job_id": task.job_id, "part": task.part})
+    log.warning("attempt lost: %s", fault.detail, extra={"job_id": task.job_id, "part": task.part})
     with suppress(RedisError):
-        backend.live.note_fault(task.job_id, cause)
+        backend.live.note_fault(task.job_id, fault)
 
 
 def _begin_attempt(store: Store, job: StoredJob, task: Task) -> int | None:
@@ -73,12 +81,9 @@ def _begin_attempt(store: Store, job: StoredJob, task: Task) -> int | None:
 
 
 def _gave_up(backend: Backend, task: Task) -> JobError:
-    cause = backend.live.fault(task.job_id) or "its worker died"
-    detail = (
-        f"The job was started {MAX_ATTEMPTS} times and never finished: {cause}. A job that is "
-        "killed every time has most likely run out of memory; try fewer features or shards of rows."
-    )
-    return JobError(code="worker_died", detail=detail)
+    last = backend.live.fault(task.job_id) or death("together with its worker")
+    detail = f"The job was started {MAX_ATTEMPTS} times and never finished. {last.detail}"
+    return JobError(code=last.code, detail=detail)
 
 
 def _attempt(backend: Backend, job: StoredJob, task: Task, stream: Stream) -> None:
@@ -90,7 +95,7 @@ def _attempt(backend: Backend, job: StoredJob, task: Task, stream: Stream) -> No
             _gather(backend, job, options, task.part)
         return
     except Unavailable as fault:
-        note_fault(backend, task, f"the store failed ({fault.code})")
+        note_fault(backend, task, JobError(code=fault.code, detail=fault.detail))
         return
     except FisherlensError as refusal:
         error = JobError(code=refusal.code, detail=refusal.detail)

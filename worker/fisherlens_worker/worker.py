@@ -127,7 +127,7 @@ class LeaseWorker(Worker):
             self._in_child(partial(tasks.time_out, self._backend, task, limit))
         elif os.WIFSIGNALED(status):
             name = signal.Signals(os.WTERMSIG(status)).name
-            tasks.note_fault(self._backend, task, f"its process was killed by {name}")
+            tasks.note_fault(self._backend, task, tasks.death(f"by {name}"))
         self._backend.queue.release(task, self.name)
 
     def _watch(self, task: Task, limit: int, fork: Callable[[], None]) -> int | None:
