@@ -32,7 +32,7 @@ def whiten(X, y, weights=None, **options):
 
 def criterion(whitened, k, objective, pooling=0.3, penalty=1.0, spread=None):
     spread = spread or Spread.of_rows(whitened, whitened.training.rows)
-    overfitting = Overfitting.of(whitened).times(penalty)
+    overfitting = Overfitting.of(whitened, whitened.freedom + 1).times(penalty)
     return MinError(whitened, spread, overfitting, k, objective, pooling)
 
 
@@ -134,7 +134,9 @@ def test_class_statistics_stand_in_exactly_for_the_rows():
 
 def test_log_posterior_is_the_log_loss_of_the_model():
     X, y = table()
-    model = fisherlens.fit(X, y, "min-error", objective="log-posterior", penalty=0, cv=0)
+    model = fisherlens.fit(
+        X, y, "min-error", objective="log-posterior", penalty=0, pooling=0.1, cv=0
+    )
     own = model.predict_proba(X)[np.arange(len(y)), y]
     assert model.result.loss == pytest.approx(-np.log(own).mean(), abs=1e-9)
 

@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import subspace_angles
 
 import fisherlens
 from fisherlens import InvalidInput
@@ -83,6 +84,43 @@ def test_the_penalty_pays_when_rows_are_few():
         for penalty in ("auto", 0)
     ]
     assert errors[0] < 0.85 * errors[1]
+
+
+def gaussian_classes(seed, sizes, d, unlike):
+    """Training rows, and 100 new rows a class. `unlike` is how far the covariances differ."""
+    generator, c = np.random.default_rng(seed), len(sizes)
+    means, scales = generator.normal(size=(2, c, d))
+    labels = (np.repeat(np.arange(c), counts) for counts in (sizes, 100))
+    return [
+        (means[y] + np.exp(unlike * scales)[y] * generator.normal(size=(len(y), d)), y)
+        for y in labels
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("unlike", "most"), [(0, 0.015), (0.7, -0.03)], ids=["alike", "unlike"])
+@pytest.mark.parametrize(
+    ("sizes", "d"),
+    [([5] * 60, 10), ([8] * 20, 6), ([300] * 3 + [6] * 9, 10)],
+    ids=["many", "some", "uneven"],
+)
+def test_few_rows_a_class_match_fisher_or_beat_it_if_covariances_differ(
+    sizes, d, unlike, most, seed
+):
+    known, new = gaussian_classes(seed, sizes, d, unlike)
+    fisher = fisherlens.fit(*known, priors="uniform").score(*new).error
+    assert fit(*known, priors="uniform").score(*new).error < fisher + most
+
+
+@pytest.mark.parametrize("method", ["min-error", "auto"])
+def test_large_weights_do_not_pass_for_more_rows(method):
+    (X, y), _ = gaussian_classes(0, [25] * 6, 30, 0.3)
+    plain, heavy = (
+        fisherlens.fit(X, y, method, n_components=2, cv=0, weights=np.full(len(y), weight))
+        for weight in (1.0, 1000.0)
+    )
+    assert heavy.result.pooling == pytest.approx(plain.result.pooling, abs=0.05)
+    assert subspace_angles(heavy.W, plain.W).max() < 0.1
 
 
 @every_objective

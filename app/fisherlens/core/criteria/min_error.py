@@ -36,13 +36,15 @@ class MinError:
         overfitting: Overfitting,
         k: int,
         objective: str,
-        pooling: float,
+        pooling: float | Floats,
     ) -> None:
+        """`pooling` is one for all classes, or one for each."""
         self.priors, self.means, self.spread = whitened.priors, whitened.means, spread
-        self.overfitting, self.objective, self.pooling = overfitting, objective, pooling
+        self.overfitting, self.objective = overfitting, objective
+        self.pooling = float(np.mean(pooling))
         # Each class's own part in its covariance. A class of one row has none.
         self.own = np.where(whitened.freedom > 0, 1 - pooling, 0.0)[:, None, None]
-        self.drawn = share_of_draws(objective, pooling)
+        self.drawn = share_of_draws(objective, self.pooling)
         self.draws = Draws(self.priors, k, draws_per_class(objective, len(self.priors)))
         self.labels, self.weights = self._label_points()
 

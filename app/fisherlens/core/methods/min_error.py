@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from statistics import geometric_mean
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from fisherlens.core.criteria.overfitting import Overfitting
 from fisherlens.core.criteria.spread import Spread
 from fisherlens.core.memory import dimensions
 from fisherlens.core.methods.base import Supervised
+from fisherlens.core.methods.min_error_pooling import by_class, pool_by_evidence, search_pooling
 from fisherlens.core.methods.min_error_starts import count_starts, starts
 from fisherlens.core.options.min_error import MinErrorOptions
 from fisherlens.core.progress import Observer
@@ -26,7 +26,6 @@ from fisherlens.core.thinning import thin
 from fisherlens.core.training import SMALL, Training, prepare
 from fisherlens.core.whitening import Whitened
 
-_LEAST_POOLING = 0.01  # even a large class can be flat in some direction
 _NO_POOLING = 1e-6
 _SMALL_LOSS = 0.07  # below this times the root of k, `tol` is no longer relative
 
@@ -43,6 +42,9 @@ class ViewFinder:
         if unpooled and training.statistics is not None and not _knows_classes(training):
             training = prepare(training.sample, per_class=True)
         self.whitened, self.seed = Whitened(training, options), options.seed
+        # A weight brings no news, but at a given shrinkage it stands for that many rows exactly.
+        summary = training.summary
+        self.sizes = summary.counts.astype(float) if options.shrinkage == "auto" else summary.sizes
         if unpooled:
             self.whitened.covariances(0.0)  # refuses a singular class by name
 
@@ -50,8 +52,7 @@ class ViewFinder:
         if options.pooling != "auto":
             return options.pooling
         d = int(np.count_nonzero(self.whitened.frame.inverse_scale))
-        sizes = self.whitened.freedom + 1
-        return choose_pooling(d, len(sizes), k, float(np.exp(np.log(sizes).mean())))
+        return search_pooling(d, k, self.sizes)
 
     def fit(self, options: MinErrorOptions, observer: Observer) -> Projection:
         projection = self.find(options, observer)
@@ -76,7 +77,8 @@ class ViewFinder:
         V, fields = solution.point, outcome(solution) | {"loss": solution.value, "pooling": pooling}
         once = pooling == 1 and len(whitened.priors) * k * k > SMALL  # too large to repeat by class
         W = whitened.to_features(V)
-        return conclude(whitened, W, fields, pooling=None if once else pooling, V=V)
+        view = conclude(whitened, W, fields, pooling=None if once else pooling, V=V)
+        return pool_by_evidence(view, self.sizes) if options.pooling == "auto" else view
 
     def _search(
         self, k: int, pooling: float, options: MinErrorOptions, observer: Observer
@@ -84,7 +86,8 @@ class ViewFinder:
         whitened, spread = self.whitened, self._spread(options.objective, pooling)
         penalty = float(options.shrinkage != 0) if options.penalty == "auto" else options.penalty
         overfitting = self._overfitting.times(penalty)
-        criterion = MinError(whitened, spread, overfitting, k, options.objective, pooling)
+        shares = by_class(pooling, self.sizes) if options.pooling == "auto" else pooling
+        criterion = MinError(whitened, spread, overfitting, k, options.objective, shares)
         origins = starts(whitened, spread if pooling < 1 else None, k, self.seed)
         # Turning V within its span would gain something, but only by dodging the particular draws.
         descents = (
@@ -111,17 +114,7 @@ class ViewFinder:
 
     @cached_property
     def _overfitting(self) -> Overfitting:
-        return Overfitting.of(self.whitened)
-
-
-def choose_pooling(d: int, c: int, k: int, class_size: float) -> float:
-    """The pooled covariance counts as d / 4 rows of each class.
-
-    That is less than whole covariances would need, as only their projections are used. Near 1,
-    sharing one covariance loses nothing and is far quicker, and huge ones are shared sooner.
-    """
-    pooling = d / (d + 4 * class_size)
-    return 1.0 if pooling > (0.5 if c * k * k > SMALL else 0.9) else max(pooling, _LEAST_POOLING)
+        return Overfitting.of(self.whitened, self.sizes)
 
 
 def _knows_classes(training: Training) -> bool:
@@ -135,8 +128,8 @@ def _most_rows(r: int) -> int:
 
 def memory(options: MinErrorOptions, outline: Outline) -> int:
     n, d, c, r, k = dimensions(options, outline)
-    typical = geometric_mean([max(count, 1) for count in outline.counts.values()] or [1])
-    pooling = choose_pooling(d, c, k, typical) if options.pooling == "auto" else options.pooling
+    sizes = np.maximum(list(outline.counts.values()) or [1], 1.0)
+    pooling = search_pooling(d, k, sizes) if options.pooling == "auto" else options.pooling
     rows = n if options.objective == "bayes-error" else min(n, _most_rows(r) + c)
     points = rows + max(c * draws_per_class(options.objective, c), count_draws(k))
     values = rows * r + r * r + 6 * points * k + 80 * r * k + 3 * c * c + 6 * n
