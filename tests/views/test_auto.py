@@ -126,3 +126,11 @@ def test_more_components_than_the_rank_are_refused():
     X, y = iris()
     with pytest.raises(InvalidInput, match="at most 4"):
         fit(np.column_stack([X, X[:, 0]]), y, n_components=5)
+
+
+def test_a_small_tall_table_is_validated_unless_told_otherwise():
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % 3
+    X = rng.normal(size=(300, 3)) + np.eye(3)[y]
+    assert fisherlens.fit(X, y, "auto").result.validation.folds == 5
+    assert fisherlens.fit(X, y, "auto", cv=0).result.validation is None

@@ -15,6 +15,8 @@ def warm_up() -> None:
     source = fit_sample(sample, parse_options("lda", {}))
     for method, options in OPTIONS.items():
         model = fit_sample(
-            sample, parse_options(method, {}), source=source if options.needs_source else None
+            sample,
+            parse_options(method, {"cv": 2}),
+            source=source if options.needs_source else None,
         )
         output_files(model, sample, None)

@@ -17,7 +17,9 @@ NEVER = -1  # the fold of a row that is never held out
 
 def count_folds(options: ProjectionOptions, n: int, d: int) -> int:
     """Unless told, validate where rows are few enough for the training set to flatter."""
-    return options.cv if options.cv is not None else 5 if n < 10 * d else 0
+    if options.cv is not None:
+        return options.cv
+    return 5 if n < 10 * d or n * d <= options.validated_size else 0
 
 
 def assign_folds(training: Training, n_folds: int, seed: int) -> Integers:

@@ -32,12 +32,12 @@ def positions(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
 
 
 def _are_nameless(wanted: Sequence[str], present: Sequence[str], n_missing: int) -> bool:
-    """A file with no header numbers its columns. x1, x2... may be real names if any is matched."""
+    """A file with no header numbers its columns. An array's x1, x2... and a data frame's
+    0, 1... may be real names, if any is matched."""
     if tuple(present) == tuple(str(number) for number in range(1, len(present) + 1)):
         return True
-    return n_missing == len(wanted) and numbered_features(len(wanted)) in map(
-        tuple, (wanted, present)
-    )
+    stand_ins = (numbered_features(len(wanted)), tuple(map(str, range(len(wanted)))))
+    return n_missing == len(wanted) and (tuple(wanted) in stand_ins or tuple(present) in stand_ins)
 
 
 def matching_columns(sample: Sample, features: Sequence[str]) -> Floats:

@@ -95,10 +95,10 @@ class Model:
 
     def in_order(self, frame: Any) -> Any:
         """A data frame's columns, matched to the features by name. Other rows pass unchanged."""
-        names = inputs.column_names(frame)
+        names = inputs.column_names(frame, self.features)
         if names is None or self.features in (names, inputs.numbered_features(len(names))):
             return frame
-        return frame[[names[place] for place in positions(self.features, names)]]
+        return frame[[frame.columns[place] for place in positions(self.features, names)]]
 
     @cached_property
     def _labels(self) -> NDArray[Any]:

@@ -62,6 +62,8 @@ class ProjectionOptions(Options):
     # By solver, the options that it alone takes, with their defaults.
     solver_options: ClassVar[dict[str, dict[str, Any]]] = {}
 
+    validated_size: ClassVar[int] = 0  # values up to which even a tall table is validated
+
     n_components: int | None = Field(
         None,
         ge=1,
@@ -84,7 +86,8 @@ class ProjectionOptions(Options):
     cv: Folds | None = Field(
         None,
         description="Folds of cross-validation: 0 for none, or 2 to 100. "
-        "By default 5 when there are fewer than 10 rows a feature, else 0.",
+        "By default 5 when there are fewer than 10 rows a feature, else 0. "
+        "`auto` also validates any table of up to 200,000 values.",
     )
     seed: Seed = 0
 
