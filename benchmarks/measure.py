@@ -1,5 +1,6 @@
 """Times and peak memory, and the table that shows them. Memory is read from Linux's /proc."""
 
+import ctypes
 import gc
 import platform
 import re
@@ -38,6 +39,7 @@ def watch_peak(pid="self"):
 def measure(work, *, least=3, most=200, pid="self"):
     """The median of as many runs as fit in a few seconds, and the peak memory of the first."""
     gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # or memory freed earlier would hide what the work takes
     peak, times = watch_peak(pid), []
     while len(times) < least or (len(times) < most and sum(times) < _BUDGET_SECONDS):
         started = time.perf_counter()

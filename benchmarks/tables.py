@@ -26,7 +26,7 @@ def fashion(part="train"):
 
 def as_csv(X, y, **options):
     file = io.BytesIO()
-    frame = pl.DataFrame(X, schema=[f"x{j}" for j in range(X.shape[1])], orient="row")
+    frame = pl.DataFrame(X, schema=[f"x{j + 1}" for j in range(X.shape[1])], orient="row")
     frame.with_columns(label=pl.Series(y)).write_csv(file, **options)
     return file.getvalue()
 

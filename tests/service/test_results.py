@@ -46,6 +46,12 @@ def test_the_service_gives_what_the_library_gives(api, method):
     assert_allclose(result["W"], fisherlens.fit(X, Y, method=method).W, atol=1e-8)
 
 
+@pytest.mark.parametrize("scale", [100, 100_000])
+def test_whole_numbers_are_stored_exactly(api, scale):
+    counts = np.round(scale * X)
+    assert_allclose(api.result(api.fit(api.upload(counts, Y)))["W"], fisherlens.fit(counts, Y).W)
+
+
 def test_json_and_a_bare_file_give_the_same_dataset(api):
     sent = api.ok("POST", "/v1/datasets", json={"X": X.tolist(), "y": Y.tolist()})
     bare = api.ok("POST", "/v1/datasets", content=as_npz(X, Y))

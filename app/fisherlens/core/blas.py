@@ -29,7 +29,8 @@ def _scipys_own() -> ThreadpoolController:
 def one_thread_pool() -> Iterator[None]:
     global _fits
     with _lock:
-        if not _fits:
+        # Any setting wakes the pool in a forked process, so make none that is not needed.
+        if not _fits and any(pool.num_threads > 1 for pool in _scipys_own().lib_controllers):
             _limit.enter_context(_scipys_own().limit(limits=1))
         _fits += 1
     try:

@@ -100,7 +100,5 @@ def _rank_features(
     parts = np.einsum("dk,dk,k->d", projection.W, projection.W, worth) * scale**2
     parts /= parts.sum() or 1.0
     order = np.argsort(-parts, kind="stable")[:MOST_RANKED]
-    return [
-        RankedFeature(features[j], part)
-        for j, part in zip(order.tolist(), parts[order].tolist(), strict=True)
-    ]
+    names = map(features.__getitem__, order.tolist())
+    return list(map(RankedFeature, names, parts[order].tolist()))

@@ -24,7 +24,7 @@ def as_numbers(values: ArrayLike, name: str) -> Floats:
             raise TypeError("they are complex")
         numbers = array.astype(np.float64, copy=False)
         if array is not values and is_masked(values):
-            return np.where(np.ma.getmaskarray(values), np.nan, numbers)
+            return np.where(np.ma.getmaskarray(np.ma.asarray(values)), np.nan, numbers)
         return numbers
     except (TypeError, ValueError, OverflowError) as error:
         raise InvalidInput(
@@ -76,7 +76,7 @@ def as_column(values: ArrayLike, name: str, n: int) -> NDArray[Any]:
     column = np.asarray(values)
     if is_masked(values):
         column = column.astype(object)
-        column[np.ma.getmaskarray(values)] = None
+        column[np.ma.getmaskarray(np.ma.asarray(values))] = None
     if column.dtype.kind == "U" and (column == "nan").any():  # numpy turns NaN among text to text
         column = np.asarray(values, dtype=object)
     if column.shape not in ((n,), (n, 1)):

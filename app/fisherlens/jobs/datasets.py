@@ -3,6 +3,7 @@
 import numpy as np
 import orjson
 
+from fisherlens.core.arrays import Floats, blocks
 from fisherlens.core.sample import Outline, Sample
 from fisherlens.jobs.blobs.base import Payload
 from fisherlens.jobs.idempotency import Key
@@ -61,14 +62,25 @@ def save_dataset(
         dataset=dataset.model_copy(update={"id": id}),
         optional_files=list(files),
     )
-    return store.add(record, {"X.npy": sample.X, "y.npy": sample.y, **files})
+    return store.add(record, {"X.npy": _narrowed(sample.X), "y.npy": sample.y, **files})
+
+
+def _narrowed(X: Floats) -> Payload:
+    """Pixels and counts are stored exactly in a quarter of the bytes, and of the time."""
+    narrow = np.empty(X.shape, np.int16)
+    with np.errstate(invalid="ignore"):
+        for block in blocks(*X.shape):
+            narrow[block] = X[block]
+            if not np.array_equal(narrow[block], X[block]):
+                return X
+    return narrow
 
 
 def load_sample(store: Store, record: StoredDataset) -> Sample:
     names = ("X.npy", "y.npy", *(name for name in record.optional_files if name.endswith(".npy")))
     arrays = {name: store.read_array(record, record.folder, name) for name in names}
     return Sample(
-        X=arrays["X.npy"],
+        X=arrays["X.npy"].astype(float, copy=False),
         y=np.array(arrays["y.npy"]),
         classes=tuple(each.label for each in record.dataset.classes),
         features=tuple(record.dataset.features),
