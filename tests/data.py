@@ -19,6 +19,17 @@ WIDE_SETS = [
     "tox171",
     "prostate-singh",
 ]
+BEST_LOG_J = [
+    ("iris", 2, 2.217821),
+    ("wine", 2, 3.624172),
+    ("wdbc", 1, 1.232894),
+    ("satimage-train", 2, 3.863243),
+    ("satimage-train", 5, -2.239742),
+    ("vowel-train", 10, -29.338294),
+    ("optdigits-train", 9, 6.791319),
+    ("usps-train", 9, 6.794421),
+    ("gas-drift-batch1", 5, 19.614002),
+]  # by set and k, with no shrinkage
 
 
 def real_file(name):

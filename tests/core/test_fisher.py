@@ -6,7 +6,7 @@ from sklearn.datasets import load_wine
 
 import fisherlens
 from tests.core.made import FISHER, Recorder, iris, moments, scatters, table, wide
-from tests.data import load
+from tests.data import BEST_LOG_J, load
 
 
 @pytest.mark.parametrize("method", FISHER)
@@ -131,20 +131,7 @@ def test_the_papers_second_experiment():
 
 
 @pytest.mark.parametrize("method", FISHER)
-@pytest.mark.parametrize(
-    ("name", "k", "best"),
-    [
-        ("iris", 2, 2.217821),
-        ("wine", 2, 3.624172),
-        ("wdbc", 1, 1.232894),
-        ("satimage-train", 2, 3.863243),
-        ("satimage-train", 5, -2.239742),
-        ("vowel-train", 10, -29.338294),
-        ("optdigits-train", 9, 6.791319),
-        ("usps-train", 9, 6.794421),
-        ("gas-drift-batch1", 5, 19.614002),
-    ],
-)
+@pytest.mark.parametrize(("name", "k", "best"), BEST_LOG_J)
 def test_real_data_reaches_its_best_log_j(method, name, k, best):
     result = fisherlens.fit(*load(name), method, n_components=k, shrinkage=0).result
     assert result.log_J == pytest.approx(best, abs=1e-6)

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.data import load, real_file
+from tests.data import BEST_LOG_J, load, real_file
 
 
 def upload(api, name):
@@ -18,21 +18,7 @@ def first_three_classes():
     return X[kept], y[kept]
 
 
-@pytest.mark.parametrize(
-    ("name", "k", "best"),
-    [
-        ("iris", 2, 2.217821),
-        ("wine", 2, 3.624172),
-        ("wdbc", 1, 1.232894),
-        ("satimage-train", 2, 3.863243),
-        ("satimage-train", 5, -2.239742),
-        (None, 2, 4.134118),
-        ("vowel-train", 10, -29.338294),
-        ("optdigits-train", 9, 6.791319),
-        ("usps-train", 9, 6.794421),
-        ("gas-drift-batch1", 5, 19.614002),
-    ],
-)
+@pytest.mark.parametrize(("name", "k", "best"), [*BEST_LOG_J, (None, 2, 4.134118)])
 def test_gradient_lda_climbs_to_the_optimum(api, name, k, best):
     dataset = upload(api, name) if name else api.upload(*first_three_classes())
     id = api.fit(dataset, shrinkage=0, n_components=k)

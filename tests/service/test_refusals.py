@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.harness import WINE, Api, Service, as_npz, blobs
+from tests.harness import WINE, Api, Service, as_npz, blobs, eventually
 
 X, Y = blobs()
 TABLE = WINE.read_bytes()
@@ -20,6 +20,7 @@ def refusal(reply, status):
 
 @pytest.fixture
 def unchanged_store(service):
+    eventually(lambda: not any(service.store.glob("open/*")))  # earlier tests' jobs have ended
     before = service.stored_files()
     yield
     assert service.stored_files() <= before
@@ -87,14 +88,15 @@ def test_bad_new_rows_are_refused(api, rows):
     assert refusal(api.post(f"/v1/jobs/{job}/predict", json={"X": rows}), 422)
 
 
-class TestLimits:
-    @pytest.fixture(scope="class")
-    def small(self, tmp_path_factory):
-        limits = {"max_upload_bytes": 200_000, "max_json_bytes": 1000, "max_columns": 300}
-        limits |= {"max_classes": 5, "max_queued_jobs": 3, "api_keys": "one,two"}
-        with Service(tmp_path_factory.mktemp("small"), workers=0, **limits) as service:
-            yield Api(service.url, "one"), Api(service.url, "two")
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    limits = {"max_upload_bytes": 200_000, "max_json_bytes": 1000, "max_columns": 300}
+    limits |= {"max_classes": 5, "max_queued_jobs": 3, "api_keys": "one,two"}
+    with Service(tmp_path_factory.mktemp("small"), workers=0, **limits) as service:
+        yield Api(service.url, "one"), Api(service.url, "two")
 
+
+class TestLimits:
     @pytest.mark.parametrize(
         "file",
         [

@@ -18,6 +18,7 @@ from fisherlens.api.service import Service, service_of
 from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.jobs.blobs.folder import disk_errors
 from fisherlens.jobs.idempotency import Key
+from fisherlens.tables.json_rows import parse_object
 
 T = TypeVar("T")
 
@@ -50,8 +51,11 @@ class Body:
         text = request.headers.get("idempotency-key")
         if not text:
             return None
-        document = None if self.json is None else parse_json(self.json)
-        parts = [request.scope["path"], self.fields, document]
+        parts = [request.scope["path"], self.fields]
+        if self.json is not None and self.size > _HEAVY_BYTES:
+            parts.append(hashlib.sha256(self.json).hexdigest())
+        elif self.json is not None:  # the order of its keys and its spacing make no difference
+            parts.append(parse_object(self.json))
         for name, file in sorted(self.files.items()):
             parts.append([name, hashlib.file_digest(cast(Any, file), "sha256").hexdigest()])
             file.seek(0)
@@ -87,16 +91,6 @@ async def receive(request: Request) -> AsyncIterator[Body]:
             else:
                 body = await _receive_file(request, cleanup)
         yield body
-
-
-def parse_json(data: bytes) -> dict[str, Any]:
-    try:
-        document = orjson.loads(data)
-    except orjson.JSONDecodeError as error:
-        raise InvalidInput("invalid_json", f"The body is not valid JSON: {error}.") from error
-    if not isinstance(document, dict):
-        raise InvalidInput("invalid_json", "The body must be a JSON object.")
-    return document
 
 
 async def _receive_form(request: Request, cleanup: AsyncExitStack) -> Body:

@@ -9,11 +9,10 @@ import numpy as np
 from fastapi import Response
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
-from fisherlens.api.bodies import parse_json
 from fisherlens.api.replies import json_reply
 from fisherlens.core.arrays import Floats
 from fisherlens.core.errors import InvalidInput
-from fisherlens.tables.json_rows import rows_from_json
+from fisherlens.tables.json_rows import parse_object, rows_from_json
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 BINARY = "application/octet-stream"
@@ -88,7 +87,7 @@ class InferenceResponse(BaseModel):
 
 def parse_request(document: bytes) -> InferenceRequest:
     try:
-        return InferenceRequest.model_validate(parse_json(document))
+        return InferenceRequest.model_validate(parse_object(document))
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))

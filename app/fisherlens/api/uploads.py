@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from fisherlens.api.bodies import Body, parse_json
+from fisherlens.api.bodies import Body
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.model import Model
 from fisherlens.jobs.datasets import describe
 from fisherlens.jobs.records import Dataset
 from fisherlens.jobs.stored import StoredJob
+from fisherlens.tables.json_rows import parse_with_rows
 from fisherlens.tables.options import Limits, ReadOptions, parse_read_options
 from fisherlens.tables.reading import read_table, table_from_arrays
 from fisherlens.tables.table import Schema, Table
@@ -27,7 +28,7 @@ class Upload:
     def of(cls, body: Body) -> Self:
         fields, arrays = dict(body.fields), None
         if body.json is not None:
-            document = parse_json(body.json)
+            document = parse_with_rows(body.json)
             arrays = {name: document.pop(name, None) for name in _ARRAYS}
             fields |= document
         reading = {name: fields.pop(name) for name in ReadOptions.model_fields if name in fields}

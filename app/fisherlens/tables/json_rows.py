@@ -1,4 +1,4 @@
-"""Rows to transform or predict, from JSON. These run on every request, so they are kept lean."""
+"""Rows from JSON. These run on every request, so they are kept lean."""
 
 import threading
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ import numpy as np
 import orjson
 import simdjson
 
-from fisherlens.core.arrays import Floats
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.wording import listed
 from fisherlens.tables.formats.arrays import matrix_from_lists
@@ -22,17 +21,30 @@ _LARGEST_KEPT = 2**25  # a parser is twice as fast when reused, but holds on to 
 _kept = threading.local()
 
 
-def rows_from_body(body: bytes, features: Sequence[str]) -> Rows:
-    """Read the JSON document `{"X": rows}`."""
-    if len(body) > _SMALL and (X := _plain_matrix(body, len(features))) is not None:
-        return Rows(X)
+def parse_object(body: bytes) -> dict[str, Any]:
     try:
         document = orjson.loads(body)
     except orjson.JSONDecodeError as error:
         raise InvalidInput("invalid_json", f"The body is not valid JSON: {error}.") from None
-    if not isinstance(document, dict) or "X" not in document:
+    if not isinstance(document, dict):
+        raise InvalidInput("invalid_json", "The body must be a JSON object.")
+    return document
+
+
+def parse_with_rows(body: bytes) -> dict[str, Any]:
+    """The same, but `X` is an array already if it is many rows of plain numbers."""
+    return (_plain_document(body) if len(body) > _SMALL else None) or parse_object(body)
+
+
+def rows_from_body(body: bytes, features: Sequence[str]) -> Rows:
+    """Read the JSON document `{"X": rows}`."""
+    X = parse_with_rows(body).get("X")
+    if X is None:
         raise InvalidInput("invalid_rows", 'The body must be an object such as {"X": [[1, 2]]}.')
-    return rows_from_json(document["X"], features)
+    if not isinstance(X, np.ndarray):
+        return rows_from_json(X, features)
+    # The first row is enough to be refused in the usual words.
+    return Rows(X) if X.shape[1] == len(features) else rows_from_json(X[:1].tolist(), features)
 
 
 def rows_from_json(X: Any, features: Sequence[str]) -> Rows:
@@ -45,18 +57,27 @@ def rows_from_json(X: Any, features: Sequence[str]) -> Rows:
     return Rows(matrix_from_lists(X, len(features)))
 
 
-def _plain_matrix(body: bytes, width: int) -> Floats | None:
+def _plain_document(body: bytes) -> dict[str, Any] | None:
     """Lists of numbers go straight to an array, with no Python float made for any of them."""
     parser: Any = getattr(_kept, "parser", None) or simdjson.Parser()
     _kept.parser = parser if len(body) <= _LARGEST_KEPT else None
     try:
-        rows = parser.parse(body)["X"]
-        flat = np.frombuffer(rows.as_buffer(of_type="d"))
-        if all(len(row) == width for row in rows) and not _has_more_lists(body, len(rows) + 1):
-            return flat.reshape(len(rows), width)
+        parsed = parser.parse(body)
+        rows = parsed["X"]
+        flat, widths = np.frombuffer(rows.as_buffer(of_type="d")), {len(row) for row in rows}
+        document = {key: _as_python(parsed[key]) for key in parsed if key != "X"}
+        lists = 1 + len(rows) + sum(isinstance(value, list) for value in document.values())
+        if len(widths) == 1 and flat.size and not _has_more_lists(body, lists):
+            return document | {"X": flat.reshape(len(rows), *widths)}
     except (ValueError, TypeError, LookupError, AttributeError, RuntimeError):
         pass  # gaps, objects or a fault, all of which the general path deals with
     return None
+
+
+def _as_python(value: Any) -> Any:
+    if isinstance(value, simdjson.Array):
+        return value.as_list()
+    return value.as_dict() if isinstance(value, simdjson.Object) else value
 
 
 def _has_more_lists(body: bytes, count: int) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from fisherlens.core.errors import FisherlensError, InvalidInput, TooLarge
 from fisherlens.tables.assembling import assemble_rows, assemble_table
 from fisherlens.tables.formats import read_grids, starts_with
@@ -48,12 +50,19 @@ def table_from_arrays(
     like: Schema | None = None,
 ) -> Table:
     """Read lists as JSON gives them, in which None is a gap. Every column of X is a feature."""
-    if not (isinstance(X, list) and X and isinstance(X[0], list) and X[0]):
+    is_array = isinstance(X, np.ndarray)
+    if not (is_array or (isinstance(X, list) and X and isinstance(X[0], list) and X[0])):
         raise InvalidInput("invalid_rows", "X must be a list of rows, each a list of numbers.")
     limits.check_columns(len(X[0]))
     limits.check_bytes(8 * len(X) * len(X[0]))
     options = options or _NO_OPTIONS
-    grid, apart = array_grids(matrix_from_lists(X, len(X[0])), y, features, options, limits)
+    grid, apart = array_grids(
+        np.require(X, float, "W") if is_array else matrix_from_lists(X, len(X[0])),
+        y,
+        features,
+        options,
+        limits,
+    )
     return _table(grid, apart, options, limits, like)
 
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from redis import RedisError
 
 from fisherlens.api import spec
-from fisherlens.api.bodies import Body, parse_json, receive, receive_json
+from fisherlens.api.bodies import Body, receive, receive_json
 from fisherlens.api.service import Caller, Who
 from fisherlens.api.uploads import Upload
 from fisherlens.api.waiting import Prefer, job_reply, wait_for_end, wanted_wait
@@ -24,6 +24,7 @@ from fisherlens.jobs.submission import (
     take_order,
 )
 from fisherlens.jobs.views import view_job, view_queued
+from fisherlens.tables.json_rows import parse_object
 
 router = APIRouter(
     prefix="/v1",
@@ -61,7 +62,7 @@ def _accept(
 
 
 def _on_dataset(who: Caller, body: Body, key: Key | None) -> StoredJob:
-    backend, values = who.backend, body.fields | parse_json(body.json or b"")
+    backend, values = who.backend, body.fields | parse_object(body.json or b"")
     ids = parse_fields(DatasetField, values).dataset
     del values["dataset"]
     order = take_order(backend, who.owner, values)
