@@ -24,7 +24,7 @@ OTHER_FORMATS: dict[int | str, Schema] = {200: {"content": {CSV: {}, NPY: {}}}}
 
 _FORM = "multipart/form-data"
 _TEXT: Schema = {"type": "string"}
-_ID = {"name": "id", "in": "path", "required": True, "schema": _TEXT, "description": "The job's id"}
+ID = {"name": "id", "in": "path", "required": True, "schema": _TEXT, "description": "The job's id"}
 _FORMAT = {
     "name": "format",
     "in": "query",
@@ -70,7 +70,7 @@ DATASET_REQUEST = _request({_FORM: reading_form(), JSON: _TABLE, CSV: FILE}, _KE
 FIT_REQUEST = _request({_FORM: fit_form()}, _KEY)
 JOB_REQUEST = _request({JSON: job_bodies()}, _KEY)
 SCORE_REQUEST = _request({_FORM: reading_form(), JSON: _TEST_ROWS, CSV: FILE})
-ROWS_REQUEST = _request({_FORM: rows_form(), JSON: _NEW_ROWS, CSV: FILE, NPY: FILE}, _ID, _FORMAT)
+ROWS_REQUEST = _request({_FORM: rows_form(), JSON: _NEW_ROWS, CSV: FILE, NPY: FILE}, ID, _FORMAT)
 
 
 def complete_on_demand(app: FastAPI) -> None:

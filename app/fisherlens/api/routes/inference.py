@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from fisherlens.api import tensors
+from fisherlens.api import spec, tensors
 from fisherlens.api.bodies import Body, receive_bytes
 from fisherlens.api.forms import FILE
 from fisherlens.api.models import Served
@@ -27,14 +27,7 @@ _VERSION = "1"  # a job's model never changes
 _MODEL = "/models/{id}"
 _VERSIONED = "/models/{id}/versions/{version}"
 
-_ID = {
-    "name": "id",
-    "in": "path",
-    "required": True,
-    "schema": {"type": "string"},
-    "description": "The job's id",
-}
-_BY_ID: dict[str, Any] = {"parameters": [_ID]}
+_BY_ID: dict[str, Any] = {"parameters": [spec.ID]}
 _INFERENCE = _BY_ID | {
     "requestBody": {
         "required": True,
