@@ -26,8 +26,8 @@ class Served:
     checked_at: float
 
     def with_gaps(self, X: Floats) -> Floats:
-        """What was a code for no data in the job's table is one in new rows too."""
-        return blank_array(X, self.missing_values) if self.missing_values else X
+        """Raster nodata is a gap, and so is what was a code for one in the job's table."""
+        return blank_array(X, self.missing_values)
 
 
 class ModelCache:

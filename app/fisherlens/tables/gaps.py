@@ -42,9 +42,9 @@ def blank_codes(grid: Grid, options: ReadOptions) -> Grid:
     return replace(grid)  # which counts its numbers afresh
 
 
-def blank_array(X: Floats, missing_values: str) -> Floats:
+def blank_array(X: Floats, missing_values: str | None) -> Floats:
     """The same for a matrix, which is copied only if it holds any."""
-    codes = _codes(missing_values)
+    codes = _codes(missing_values) if missing_values else []
     if not codes and not _reaches_nodata(*span(X)):
         return X
     found = _are_codes(X, codes)

@@ -74,7 +74,7 @@ def read_rows(
         if starts_with(file, NPY_MAGIC) and options == _NO_OPTIONS:
             X = view_npy(file, limits)
             if X.shape[1] == len(features):
-                return Rows(blank_array(X, ""))
+                return Rows(blank_array(X, None))
         grid, _ = _read(file, options, limits, Schema(features))
         grid = _prepared(grid, options, limits, keep_empty=True)
         return assemble_rows(grid, options, Schema(features))
