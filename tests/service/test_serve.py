@@ -80,3 +80,27 @@ def test_the_health_check_tells_whether_a_worker_runs(start_service, workers):
     service = start_service(workers=workers)
     command, env = [*FISHERLENS, "worker", "--check"], service.processes("api")[0].environ()
     assert subprocess.run(command, env=env, timeout=60).returncode == 1 - workers
+
+
+BROKEN = "raise ImportError('a library is missing')"
+
+
+def test_workers_that_cannot_start_are_a_failure(tmp_path):
+    (tmp_path / "fisherlens_worker.py").write_text(BROKEN)
+    command = [*FISHERLENS, "serve", "--workers", "2", "--port", "0", "--data-dir", tmp_path / "s"]
+    env = environment(PYTHONPATH=tmp_path)
+    run = subprocess.run(command, env=env, capture_output=True, text=True, timeout=30)
+    assert (run.returncode, run.stdout) == (1, "")
+    assert "a library is missing" in run.stderr
+    assert "The worker stopped as it started, with status 1" in run.stderr
+
+
+def test_a_worker_that_goes_on_crashing_stops_the_service(start_service, tmp_path):
+    service = start_service(workers=1, PYTHONPATH=tmp_path)
+    family = psutil.Process(service.process.pid).children()
+    (tmp_path / "fisherlens_worker.py").write_text(BROKEN)
+    service.processes("worker")[0].kill()
+    assert service.process.wait(60) == 1
+    assert "a library is missing" in service.log
+    assert "The worker crashed 5 times in a row" in service.log
+    assert all(map(is_gone, family))

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -40,7 +41,7 @@ _RECOVERY_SECONDS = 2
 _TIDY_SECONDS = 600
 
 
-def work(settings: Settings) -> None:
+def work(settings: Settings, started_file: Path | None) -> None:
     """Run tasks until SIGTERM or Ctrl-C, which lets the task in hand finish."""
     configure_logs(settings.log_level)
     backend = Backend(settings)
@@ -49,6 +50,8 @@ def work(settings: Settings) -> None:
     warm_up()
     gc.freeze()  # a collection in the child would copy every page that it looked at
     worker = LeaseWorker(backend)
+    if started_file:
+        started_file.touch()
     # rq leaves its loop at most errors of Redis, and a worker must outlast a restart of Redis.
     with suppress(StopRequested):
         while not worker.stopping:

@@ -38,9 +38,7 @@ def serve(host: str, port: int, data_dir: str | None, workers: int | None) -> No
         api = Child("API", [*_PYTHON, "fisherlens.api", str(descriptor)], (descriptor,))
         supervisor.start([api])
         count = count_cores() if workers is None else workers
-        supervisor.start(
-            [Child("worker", [*_PYTHON, "fisherlens", "worker"]) for _ in range(count)]
-        )
+        _start_workers(supervisor, count, folder)
         if supervisor.wait_until(lambda: _answers(listener), api):
             print(_banner(listener, settings, count), flush=True)
             supervisor.keep_alive()
@@ -80,6 +78,16 @@ def _start_redis(supervisor: Supervisor, server: str, path: Path) -> None:
     supervisor.start([redis])
     supervisor.wait_until(path.exists, redis)
     os.environ["FISHERLENS_REDIS_URL"] = f"unix://{path}"
+
+
+def _start_workers(supervisor: Supervisor, count: int, folder: Path) -> None:
+    """Redis cannot tell whether they started: it may be out of reach, or shared by other hosts."""
+    paths = [folder / f"worker-{number}" for number in range(count)]
+    command = [*_PYTHON, "fisherlens", "worker", "--started-file"]
+    workers = [Child("worker", [*command, str(path)]) for path in paths]
+    supervisor.start(workers)
+    for path, worker in zip(paths, workers, strict=True):
+        supervisor.wait_until(path.exists, worker)
 
 
 def _local_address(listener: socket.socket) -> tuple[str, int]:

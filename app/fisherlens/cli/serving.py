@@ -1,6 +1,7 @@
 """The subcommands `serve` and `worker`."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 
@@ -20,6 +21,7 @@ def add_commands(commands: Any) -> None:
     worker.add_argument(
         "--check", action="store_true", help="only tell, by exit status, if one runs on this host"
     )
+    worker.add_argument("--started-file", type=Path, help=argparse.SUPPRESS)  # for `serve`
     worker.set_defaults(run=_work)
 
 
@@ -45,4 +47,4 @@ def _work(arguments: argparse.Namespace) -> None:
     else:
         from fisherlens_worker.worker import work
 
-        work(read_settings())
+        work(read_settings(), arguments.started_file)

@@ -15,6 +15,10 @@ log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 0.02
 _RESTART_SECONDS = 1  # at least, between two starts of one child
+_STEADY_SECONDS = 60  # a child that has lived so long is in no loop of crashes
+_MOST_CRASHES = 5
+# Stopped from outside, as for want of memory, which a new start does mend.
+_STOPPED = (0, -signal.SIGTERM, -signal.SIGKILL)
 
 
 @dataclass
@@ -24,6 +28,7 @@ class Child:
     descriptors: tuple[int, ...] = ()
     process: subprocess.Popen[bytes] = field(init=False)
     started_at: float = field(init=False)
+    crashes: int = field(default=0, init=False)  # in a row
 
     def start(self) -> None:
         self.started_at = time.monotonic()
@@ -39,6 +44,20 @@ class Child:
     @property
     def alive(self) -> bool:
         return self.process.poll() is None
+
+    def restart(self) -> None:
+        soon = time.monotonic() - self.started_at < _STEADY_SECONDS
+        self.crashes = self.crashes + 1 if soon and self.process.returncode not in _STOPPED else 0
+        if self.crashes == _MOST_CRASHES:
+            raise self.failure(f"crashed {_MOST_CRASHES} times in a row")
+        log.warning("restarting the %s, which ended", self.name)
+        self.start()
+
+    def failure(self, what: str) -> FisherlensError:
+        status = self.process.returncode
+        how = f"status {status}" if status >= 0 else f"the signal {signal.strsignal(-status)!r}"
+        detail = f"The {self.name} {what}, with {how}. Its own message, if it left one, is above."
+        return FisherlensError("cannot_start", detail)
 
 
 class Supervisor:
@@ -70,8 +89,7 @@ class Supervisor:
         """False if a signal came first."""
         while not self._signals:
             if not child.alive:
-                detail = f"The {child.name} stopped as it started. Its message is above."
-                raise FisherlensError("cannot_start", detail)
+                raise child.failure("stopped as it started")
             if ready():
                 return True
             time.sleep(_LOOK_SECONDS)
@@ -81,8 +99,7 @@ class Supervisor:
         while not self._signals:
             for child in (child for group in self._groups for child in group):
                 if not child.alive and time.monotonic() - child.started_at > _RESTART_SECONDS:
-                    log.warning("restarting the %s, which ended", child.name)
-                    child.start()
+                    child.restart()
             time.sleep(5 * _LOOK_SECONDS)
 
     def _count_signal(self, *_: object) -> None:
