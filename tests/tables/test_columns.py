@@ -133,6 +133,17 @@ def test_measurements_are_kept_whatever_they_are_called(columns):
 def test_row_names_may_repeat(names):
     content = from_columns(**{"": names}, index=WHOLE, size=SIZE, label=KIND)
     assert read(content).sample.features == ("size",)
+    assert read(from_columns(size=SIZE, label=KIND, **{"": names})).sample.features == ("size",)
+
+
+def test_an_unnamed_last_column_may_be_a_measurement_or_the_label():
+    assert read(from_columns(a=WHOLE, label=KIND, **{"": SIZE})).sample.features == ("a", "3")
+    assert read(from_columns(a=WHOLE, b=SIZE, **{"": FLAG})).label == "3"
+
+
+def test_the_header_of_a_transposed_table_is_no_feature():
+    content = "gene,1,1,2,2\nTP53,1.5,2.5,3.5,4.5\nMYC,4.5,1.5,2.5,0.5\nlabel,p,q,p,q\n"
+    assert read(content, transpose=True, header=True).sample.features == ("TP53", "MYC")
 
 
 def test_a_northing_is_not_the_label():

@@ -146,6 +146,10 @@ def _bookkeeping(grid: Grid) -> dict[int, str]:
             reasons[j] = DATE
     if numeric[unnamed] and _first_is_id(grid, unnamed):
         reasons[unnamed] = ID
+    if len(filled := np.flatnonzero(grid.number_counts + grid.word_counts)):
+        last = int(filled[-1])
+        if numeric[last] and _last_is_id(grid, last):
+            reasons[last] = ID
     return reasons
 
 
@@ -153,6 +157,18 @@ def _row_name_columns(grid: Grid) -> int:
     """R and pandas write row names first, under no name, and they may repeat or be any number."""
     count = next((j for j, name in enumerate(grid.header or ()) if name), 0)
     return count if 2 * count < grid.width and not grid.transposed else 0
+
+
+def _last_is_id(grid: Grid, column: int) -> bool:
+    """Row names moved to the end, where a measurement may have lost its name too."""
+    if grid.transposed:
+        return column in grid.verbatim  # it was the file's header
+    if not grid.header or not column or grid.header[column] or not grid.header[column - 1]:
+        return False
+    values = _numbers(grid, column)
+    # R calls the repeats of row 7 `7.1`, `7.2` and so on.
+    from_r = np.isin(np.floor(values), values).all() and len(np.unique(values)) > 0.9 * len(values)
+    return bool(_are_whole(values) or from_r)
 
 
 def _holds_yyyymmdd(grid: Grid, column: int) -> bool:
