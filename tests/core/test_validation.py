@@ -85,7 +85,18 @@ def test_calibration_recovers_a_planted_overconfidence():
     log_odds = 2 * (generator.normal(size=len(y)) + 2 * y - 1)
     scores = np.column_stack([np.zeros(len(y)), 5 * log_odds])
     found = calibrate(scores, y, np.log([0.5, 0.5]), np.full(len(y), 1 / len(y)))
-    assert found.power == pytest.approx(0.2, abs=0.01)
+    assert found.power == pytest.approx(0.2, abs=0.015)  # allowing for strays adds a little
+
+
+@pytest.mark.parametrize("n", [200, 200_000])
+def test_a_wild_row_does_not_flatten_the_probabilities_of_the_others(n):
+    generator, y = np.random.default_rng(0), (np.arange(n) % 4 == 0).astype(int)
+    log_odds = 4 * (generator.normal(size=n) + 4 * y - 2)
+    log_odds[::1000] = -1e9
+    scores = np.column_stack([np.zeros(n), log_odds])
+    found = calibrate(scores, y, np.log([0.75, 0.25]), np.full(n, 1 / n))
+    assert found.power > 0.6
+    assert found.convincing
 
 
 def test_calibration_tempers_probabilities_and_keeps_the_labels():

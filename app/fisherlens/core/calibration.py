@@ -7,10 +7,14 @@ import numpy as np
 
 from fisherlens.core.arrays import Floats, Integers, blocks
 
-_LEAST = 1e-12  # above 0, so that between equal priors the likelihoods still choose
 # Gains in log-likelihood for a z of 1 and of 3. Folds share rows, so chance strays far.
 _SUGGESTIVE = 0.5
 _CONVINCING = 4.5
+# The share of rows allowed to follow no Gaussian. Without it, one wild row that lies a thousand
+# deviations from its class would flatten the probabilities of all the others.
+_STRAYS = 0.01
+_LEAST_SCORE = -50.0
+_ENOUGH_SCORES, _ENOUGH_ROWS = 2**17, 2000  # to settle one number
 
 
 class Calibration(NamedTuple):
@@ -26,72 +30,70 @@ def calibrate(scores: Floats, y: Integers, log_priors: Floats, weights: Floats) 
     full weight only where that is clearly better, or where the likelihoods seem to be noise.
     """
     flawless = bool(((scores + log_priors).argmax(axis=1) == y).all())
-    power, loss = _temper(scores, y, log_priors, weights, whole=False)
-    evidence = len(y) * (-float(weights @ log_priors[y]) - loss)
+    scores, y, weights = _fair_few(scores, y, weights)
+    by_chance = log_priors[y]
+    power, loss = _temper(scores, y, log_priors, by_chance, weights)
+    evidence = len(y) * (-float(weights @ by_chance) - loss)
     trust = 1.0 if flawless else min(max(evidence / _CONVINCING, 1e-3), 1.0)
     if (flawless or evidence > _SUGGESTIVE) and np.ptp(log_priors) > 0:
-        whole_power, whole_loss = _temper(scores, y, log_priors, weights, whole=True)
+        whole_power, whole_loss = _temper(
+            scores + log_priors, y, np.zeros_like(log_priors), by_chance, weights
+        )
         if len(y) * (whole_loss - loss) < _CONVINCING:
             return Calibration(whole_power, whole_power, trust == 1)
     return Calibration(trust * power, 1.0, trust == 1)
 
 
+def _fair_few(scores: Floats, y: Integers, weights: Floats) -> tuple[Floats, Integers, Floats]:
+    """Of many rows, those at even steps of weight, lined up by class and by margin."""
+    most = max(_ENOUGH_SCORES // scores.shape[1], _ENOUGH_ROWS)
+    if len(y) <= most:
+        return scores, y, weights
+    order = np.lexsort([_margins(scores, y), y])
+    kept = order[np.searchsorted(np.cumsum(weights[order]), (np.arange(most) + 0.5) / most)]
+    return scores[kept], y[kept], np.full(most, 1 / most)
+
+
+def _margins(scores: Floats, y: Integers) -> Floats:
+    """How far each row's own class leads its closest rival."""
+    others = y[:, None] != np.arange(scores.shape[1])
+    margins: Floats = scores[~others] - scores.max(axis=1, where=others, initial=-np.inf)
+    return margins
+
+
 def _temper(
-    scores: Floats, y: Integers, log_priors: Floats, weights: Floats, *, whole: bool
+    scores: Floats, y: Integers, offsets: Floats, by_chance: Floats, weights: Floats
 ) -> tuple[float, float]:
-    """The power in (0, 1] of least log loss, and that loss. `whole` includes the priors.
+    """The power in (0, 1] at which power * scores + offsets has least log loss, and that loss.
 
     As in Platt's scaling, one row's worth of each label is given to its closest rival, so that a
     few rows without error do not buy certainty.
     """
-    n, doubt = len(y), 1 / (len(y) + 2)
-    if whole:
-        scores, log_priors = scores + log_priors, np.zeros_like(log_priors)
-    own, rival = scores[np.arange(n), y], _closest_rival(scores, y)
-    target = float(weights @ ((1 - doubt) * own + doubt * rival))
+    margins, doubt = _margins(scores, y), 1 / (len(y) + 2)
+    gaps = np.ascontiguousarray(scores.T) - scores[np.arange(len(y)), y]
+    lifts = offsets[:, None] - offsets[y]
 
-    def loss(power: float) -> tuple[float, float, float]:
-        total, mean, variance = _moments(scores, power, log_priors, weights)
-        return total - power * target - float(weights @ log_priors[y]), mean - target, variance
+    def losses(powers: Floats) -> Floats:
+        own = -_log_sum(powers[:, None, None] * gaps + lifts)
+        rival = np.maximum(own - powers[:, None] * margins, _LEAST_SCORE)
+        own = np.logaddexp(own + math.log1p(-_STRAYS), by_chance + math.log(_STRAYS))
+        means: Floats = -((1 - doubt) * own + doubt * rival) @ weights
+        return means
 
-    # The loss is convex. Newton's method climbs from 0, kept within a bracket.
-    low, high, power = 0.0, 1.0, 0.0
-    at_zero, slope, curvature = loss(0.0)
-    if slope >= 0 or curvature <= 0:
-        return _LEAST, at_zero
-    value, last_slope, _ = loss(1.0)
-    if last_slope <= 0:
-        return 1.0, value
-    for _ in range(60):
-        guess = power - slope / curvature if curvature > 0 else high
-        previous, power = power, guess if low < guess < high else math.sqrt(max(low, _LEAST) * high)
-        value, slope, curvature = loss(power)
-        low, high = (power, high) if slope < 0 else (low, power)
-        if abs(power - previous) < 1e-6 * power:
-            break
-    return max(power, _LEAST), value
+    # The loss need not be convex, so grids close in on it. The first goes down to no effect.
+    spread = max(float(np.median(np.ptp(gaps, axis=0))), 1.0)
+    powers = 0.25 ** np.arange(math.log(spread, 4) + 5)
+    for step in (4 ** (1 / 4), 4 ** (1 / 16), 1.0):
+        found = np.concatenate([losses(powers[part]) for part in blocks(len(powers), gaps.size)])
+        best = float(powers[found.argmin()])
+        powers = np.unique(np.minimum(best * step ** np.arange(-3, 4), 1.0))
+    return best, float(found.min())
 
 
-def _closest_rival(scores: Floats, y: Integers) -> Floats:
-    others = y[:, None] != np.arange(scores.shape[1])
-    rivals: Floats = scores.max(axis=1, where=others, initial=-np.inf)
-    return rivals
-
-
-def _moments(
-    scores: Floats, power: float, log_priors: Floats, weights: Floats
-) -> tuple[float, float, float]:
-    """Averaged over rows: the log normaliser, and the mean and variance of the scores under it."""
-    sums = np.zeros(3)
-    for block in blocks(*scores.shape):
-        shares = power * scores[block] + log_priors
-        top = shares.max(axis=1)
-        shares -= top[:, None]
-        np.exp(np.maximum(shares, -700, out=shares), out=shares)
-        totals = shares.sum(axis=1)
-        shares *= scores[block]
-        means = shares.sum(axis=1) / totals
-        squares = np.einsum("nc,nc->n", shares, scores[block]) / totals
-        sums += np.array([top + np.log(totals), means, squares - means**2]) @ weights[block]
-    total, mean, variance = sums.tolist()
-    return total, mean, variance
+def _log_sum(scores: Floats) -> Floats:
+    """The logarithm of the sum of the exponentials over the middle axis. `scores` is spoilt."""
+    top = scores.max(axis=1)
+    scores -= top[:, None]
+    np.exp(np.maximum(scores, _LEAST_SCORE, out=scores), out=scores)
+    totals: Floats = top + np.log(scores.sum(axis=1))
+    return totals
