@@ -1,4 +1,5 @@
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
@@ -19,6 +20,8 @@ from tests.harness import blobs
         ("a b", "1 2", [0, 1]),
         ("2 3", "1 2", [0, 1]),
         ("a b", "0 1", [0, 1]),
+        ("2 3", "a b", [0, 1]),
+        ("leaf.length b", "b Leaf_Length", [1, 0]),
     ],
 )
 def test_features_are_found_by_name_or_else_in_order(wanted, present, places):
@@ -26,7 +29,7 @@ def test_features_are_found_by_name_or_else_in_order(wanted, present, places):
 
 
 @pytest.mark.parametrize(
-    ("wanted", "present"), [("a b", "a c"), ("x2 x3", "x1 x2"), ("a b", "x1 x2 x3")]
+    ("wanted", "present"), [("a b", "a c"), ("x2 x3", "x1 x2"), ("a b", "x1 x2 x3"), ("b B", "b c")]
 )
 def test_a_doubtful_match_is_refused(wanted, present):
     with pytest.raises(InvalidInput, match=wanted.split()[-1]):
@@ -38,3 +41,25 @@ def test_a_frame_whose_columns_are_numbers_is_matched_by_them():
     frame = pd.DataFrame(X, columns=[450, 550, 650, 850])
     model = fisherlens.fit(frame, y)
     assert_allclose(model.transform(frame[[850, 450, 650, 550]]), model.transform(X))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize(
+    ("features", "reversed_names"),
+    [(["Leaf.Length", "mass"], ["MASS", "leaf_length"]), (None, ["x2", "x1"])],
+)
+def test_a_frame_is_matched_as_a_file_is(frame, features, reversed_names):
+    X, y = blobs(d=2)
+    model = fisherlens.fit(X, y, features=features)
+    rows = frame(dict(zip(reversed_names, X.T[::-1], strict=True)))
+    assert_allclose(model.transform(rows), model.transform(X))
+
+
+def test_a_frame_with_repeated_names_must_keep_its_order():
+    X, y = blobs(d=3)
+    frame = pd.DataFrame(X, columns=["TP53", "MYC", "TP53"])
+    model = fisherlens.fit(frame, y)
+    assert model.features == ("TP53", "MYC", "TP53_2")
+    assert_allclose(model.transform(frame.assign(spare=0)), model.transform(X))
+    with pytest.raises(InvalidInput, match="called 'TP53'"):
+        model.transform(frame.iloc[:, [2, 0, 1]])

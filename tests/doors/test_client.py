@@ -36,6 +36,14 @@ def test_a_frame_keeps_its_names_and_is_matched_by_them(client, make):
         np.testing.assert_allclose(client.transform(job, make(rows)), client.transform(job, X))
 
 
+def test_a_frame_with_repeated_names_must_keep_its_order(client):
+    frame = pd.DataFrame(X, columns=["TP53", "MYC", "TP53", "EGFR"])
+    job = client.fit(frame, y)
+    np.testing.assert_allclose(client.transform(job, frame), client.transform(job, X))
+    with pytest.raises(ServiceError, match="called 'TP53'"):
+        client.transform(job, frame.iloc[:, ::-1])
+
+
 def test_a_frame_may_hold_its_label_and_other_columns(client):
     frame = pd.DataFrame(X, columns=list("pqrs"))
     frame = frame.assign(kind=pd.Categorical(y), flag=X[:, 0] > 0, plot=np.arange(len(y)) // 9)

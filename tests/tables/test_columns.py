@@ -5,7 +5,7 @@ import pytest
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.tables.options import parse_read_options
-from tests.tables.files import CLEAN, from_columns, labels_of, read, refusal
+from tests.tables.files import CLEAN, from_columns, labels_of, read, refusal, text
 
 N = 40
 RNG = np.random.default_rng(0)
@@ -151,11 +151,30 @@ def test_a_northing_is_not_the_label():
     assert (table.label, table.sample.features) == (None, ("size",))
 
 
-def test_labels_that_may_have_lost_a_zero_are_announced():
-    assert (
-        "1.10"
-        in read(from_columns(size=SIZE, label=["1.1", "1.10", "1.2", "1.2"] * 10)).warnings[0]
-    )
+CODES = ["1.1", "1.10", "1.2", "1.0", "1"] * 8
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("way", ["column", "row", "header", "second file"])
+def test_the_last_zeros_of_a_fraction_tell_codes_apart(way, mark):
+    ids, sizes = [f"s{i}" for i in range(N)], ["1.10", *SIZE[1:]]
+    lines = from_columns(id=ids, size=sizes, mass=SIZE, label=CODES).splitlines()
+    cells = np.array([line.replace(",", ";").replace(".", mark).split(";") for line in lines])
+
+    def written(cells):
+        return text(*map(";".join, cells))
+
+    if way == "second file":
+        table = read(written(cells[:, :3]), labels=written(cells[:, [0, 3]]))
+    elif way == "column":
+        table = read(written(cells))
+    else:
+        turned = cells.T if way == "row" else cells.T[[3, 1, 2]]
+        table = read(written(turned), transpose=True)
+    assert table.sample.classes == ("1", "1.1", "1.10", "1.2")
+    assert labels_of(table)[:5] == ["1.1", "1.10", "1.2", "1", "1"]
+    assert table.sample.X[:2, 0].tolist() == [1.1, SIZE[1]]
+    assert "'1.1', '1.10'" in table.warnings[-1]
 
 
 def test_coordinates_are_features_when_there_is_no_other():

@@ -24,9 +24,9 @@ def test_columns_are_matched_by_name():
 
 
 def test_a_missing_column_is_named():
-    with pytest.raises(InvalidInput, match="lacks 1 feature of the job: 'width'"):
+    with pytest.raises(InvalidInput, match="lacks 1 of the model's features: 'width'"):
         rows(text("length,breadth", "1,2"))
-    with pytest.raises(InvalidInput, match="job: 'B'"):
+    with pytest.raises(InvalidInput, match="features: 'B'"):
         rows(text("b,c", "1,2"), ("b", "B"))
 
 

@@ -18,6 +18,7 @@ from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.datasets import load_ids, load_sample
 from fisherlens.jobs.ending import close_job, end_job, fail_job
 from fisherlens.jobs.errors import Unavailable
+from fisherlens.jobs.incomplete import restored
 from fisherlens.jobs.outputs import output_files
 from fisherlens.jobs.queue import FIT, Task
 from fisherlens.jobs.records import JobError, Status
@@ -117,8 +118,12 @@ def _fit(backend: Backend, job: StoredJob, options: Options, stream: Stream) -> 
             ids = None
         else:
             dataset = store.get(StoredDataset, job.owner, job.datasets[0])
-            sample, ids = _load(backend, job, dataset), load_ids(store, dataset)
-            model = fit_sample(sample, options, source=_source(store, job), observer=stream)
+            sample, ids = _load(backend, dataset), load_ids(store, dataset)
+            if source := _source(store, job):
+                sample, ids = restored(store, dataset, source.features, sample, ids)
+            if not job.labelled:
+                sample = replace(sample, y=np.full_like(sample.y, UNLABELLED), classes=())
+            model = fit_sample(sample, options, source=source, observer=stream)
         stream.phase("saving")
     files = output_files(model, sample, ids)
     end_job(backend, job, Status.SUCCEEDED, stream.run, warnings=model.result.warnings, files=files)
@@ -126,7 +131,7 @@ def _fit(backend: Backend, job: StoredJob, options: Options, stream: Stream) -> 
 
 def _gather(backend: Backend, job: StoredJob, options: Options, part: str) -> None:
     store = backend.store
-    sample = _load(backend, job, store.get(StoredDataset, job.owner, job.shards[int(part)]))
+    sample = _load(backend, store.get(StoredDataset, job.owner, job.shards[int(part)]))
     store.write_files(job, SHARDS, {part: summarise(sample, options, job.row_share).to_bytes()})
     # No task waits for another: the last shard to finish queues the fit.
     if read_outcome(store, job):
@@ -136,12 +141,10 @@ def _gather(backend: Backend, job: StoredJob, options: Options, part: str) -> No
             backend.queue.put([Task.of(job)], job.time_limit, at_front=True)
 
 
-def _load(backend: Backend, job: StoredJob, dataset: StoredDataset) -> Sample:
+def _load(backend: Backend, dataset: StoredDataset) -> Sample:
     sample = load_sample(backend.store, dataset)
     use_free_cores(backend, sample.X.shape)
-    if job.labelled:
-        return sample
-    return replace(sample, y=np.full_like(sample.y, UNLABELLED), classes=())
+    return sample
 
 
 def _source(store: Store, job: StoredJob) -> Model | None:

@@ -12,6 +12,7 @@ from fisherlens.jobs.outputs import read_model
 from fisherlens.jobs.store import Store
 from fisherlens.jobs.stored import StoredJob
 from fisherlens.tables.gaps import blank_array
+from fisherlens.tables.options import Mark
 
 _CACHE_BYTES = 512 * 2**20
 _ENTRY_BYTES = 2**16  # roughly what a model takes beyond its file's size
@@ -22,6 +23,7 @@ _TRUST_SECONDS = 0.5  # for how long another process's delete can go unseen
 class Served:
     model: Model
     missing_values: str | None
+    decimal: Mark | None
     size: int
     checked_at: float
 
@@ -66,5 +68,9 @@ class ModelCache:
             return replace(known, checked_at=checked_at)
         file = read_model(self._store, job)
         return Served(
-            Model.from_bytes(file), job.missing_values, len(file) + _ENTRY_BYTES, checked_at
+            Model.from_bytes(file),
+            job.missing_values,
+            job.decimal,
+            len(file) + _ENTRY_BYTES,
+            checked_at,
         )

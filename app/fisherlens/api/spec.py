@@ -63,7 +63,7 @@ _TABLE = _object(_ARRAYS, "X") | {
     "examples": [{"X": [[1, 2], [2, 1], [7, 8], [8, 9]], "y": ["a", "a", "b", "b"]}]
 }
 _NAMED_ROW = {"type": "object", "additionalProperties": _NUMBER}
-_NEW_ROWS = _object({"X": _array({"anyOf": [_ROW, _NAMED_ROW]})}, "X")
+_NEW_ROWS = _object({"X": _array({"anyOf": [_ROW, _NAMED_ROW]}), "features": _array(_TEXT)}, "X")
 _TEST_ROWS = {"anyOf": [_object({"dataset": _TEXT}, "dataset"), _TABLE]}
 
 DATASET_REQUEST = _request({_FORM: reading_form(), JSON: _TABLE, CSV: FILE}, _KEY)

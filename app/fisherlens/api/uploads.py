@@ -45,7 +45,7 @@ class Upload:
     def read_for(self, job: StoredJob, model: Model, limits: Limits) -> tuple[Table, Dataset]:
         """The same, for a table with the features, label column and gaps of a fitted job."""
         options = parse_read_options({"missing_values": job.missing_values} | self.reading)
-        return self._read(options, limits, Schema(model.features, job.label))
+        return self._read(options, limits, Schema(model.features, job.label, job.decimal))
 
     def _read(
         self, options: ReadOptions, limits: Limits, like: Schema | None

@@ -14,7 +14,7 @@ def pack_table(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str,
     """The file, and the fields that go with it. With `y`, every column of X is a feature."""
     names: Any = inputs.frame_names(X)
     is_table = names and ("label" in fields or any(isinstance(name, str) for name in X.columns))
-    if y is None and is_table:
+    if y is None and is_table and len(set(names)) == len(names):
         labels = [str(fields["label"])] if "label" in fields else names
         return _parquet(X, labels, _index(X, fields)), fields
     fields = dict(fields)
@@ -34,6 +34,8 @@ def pack_rows(X: Any) -> bytes:
         file = io.BytesIO()
         np.save(file, _numbers(X), allow_pickle=False)
         return file.getvalue()
+    if len(set(names)) < len(names):  # which Parquet cannot hold
+        return _npz({"X": _numbers(X), "features": np.array(names)})
     index = _index(X, {})
     plain = None if index else _block(X, ("float", "int", "uint"))
     if plain is None or len(plain[0]) < len(names):

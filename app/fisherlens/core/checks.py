@@ -32,6 +32,14 @@ def check_classes(outline: Outline) -> None:
         )
 
 
+def constant_features() -> InvalidInput:
+    return InvalidInput(
+        "constant_features",
+        "Every feature is constant, so nothing tells the classes apart. "
+        "Check which columns were read as features.",
+    )
+
+
 def check_options(options: ProjectionOptions, outline: Outline) -> None:
     n, d = sum(outline.counts.values()), len(outline.features)
     limit = min(d, n - 1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fisherlens.core import linear
 from fisherlens.core.arrays import Booleans, Floats, Integers, blocks, project
+from fisherlens.core.checks import constant_features
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.statistics import (
     ClassRows,
@@ -188,10 +189,6 @@ def _measure(means: Floats, variances: Floats, shares: Floats) -> tuple[Floats, 
 
 def _constant(inverse_scale: Floats) -> Booleans:
     if not inverse_scale.any():
-        raise InvalidInput(
-            "constant_features",
-            "Every feature is constant, so nothing tells the classes apart. "
-            "Check which columns were read as features.",
-        )
+        raise constant_features()
     constant: Booleans = inverse_scale == 0
     return constant

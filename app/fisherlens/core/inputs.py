@@ -43,11 +43,12 @@ def as_rows(X: ArrayLike) -> Floats:
 
 
 def frame_names(X: Any) -> tuple[str, ...] | None:
-    """A data frame's column names as text, if they are text or whole numbers and all differ."""
+    """A data frame's column names as text, if they are text, or whole numbers that all differ."""
     columns = tuple(getattr(X, "columns", ()))
     names = tuple(map(str, columns))
     usable = all(isinstance(name, str | int | np.integer) for name in columns)
-    return names if names and usable and len(set(names)) == len(names) else None
+    distinct = len(set(names)) == len(names) or all(isinstance(name, str) for name in columns)
+    return names if names and usable and distinct else None
 
 
 def column_names(X: Any, wanted: Sequence[str] = ()) -> tuple[str, ...] | None:

@@ -15,6 +15,7 @@ from fisherlens.core.arrays import Floats, Integers
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.fitting import fit_sample
 from fisherlens.core.model import Model
+from fisherlens.core.names import unique_names
 from fisherlens.core.options import DEFAULT_METHOD, parse_options
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.sample import UNLABELLED, Sample
@@ -52,6 +53,8 @@ def fit(
     parsed = parse_options(method, options)
     if source is not None and features is None:
         X, features = source.in_order(X), source.features
+    elif features is None and (header := inputs.frame_names(X)):
+        features = unique_names(header, len(header))
     rows = _finite_rows(X)
     n = len(rows)
     labels, codes = inputs.encode(inputs.as_column(np.full(n, np.nan) if y is None else y, "y", n))
@@ -59,7 +62,7 @@ def fit(
         X=rows,
         y=codes,
         classes=_distinct([inputs.label_text(label) for label in labels], "labels"),
-        features=_features(inputs.frame_names(X) if features is None else features, rows.shape[1]),
+        features=_features(features, rows.shape[1]),
         weights=None if weights is None else _weights(weights, n),
         groups=None if groups is None else _groups(groups, n),
     )

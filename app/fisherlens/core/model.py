@@ -14,7 +14,9 @@ from fisherlens.core import archive, inputs
 from fisherlens.core.arrays import BLOCK_VALUES, Floats, Integers, blocks, project, softmax
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.gaussians import Gaussians
+from fisherlens.core.labels import as_classes
 from fisherlens.core.matching import positions
+from fisherlens.core.names import repeated_names, unique_names
 from fisherlens.core.result import Result, Score
 from fisherlens.core.sample import UNLABELLED
 from fisherlens.core.scoring import compare
@@ -78,7 +80,7 @@ class Model:
         """Passes over rows with NaN or no label. A label that the model lacks is an error."""
         predicted = self._classify(X)
         distinct, codes = inputs.encode(inputs.as_column(labels, "labels", len(predicted)))
-        names = [inputs.label_text(label) for label in distinct]
+        names = as_classes([inputs.label_text(label) for label in distinct], self.classes)
         places = {name: i for i, name in enumerate(dict.fromkeys([*self.classes, *names]))}
         scored = (codes != UNLABELLED) & (predicted != UNLABELLED)
         if weights is not None:
@@ -95,10 +97,11 @@ class Model:
 
     def in_order(self, frame: Any) -> Any:
         """A data frame's columns, matched to the features by name. Other rows pass unchanged."""
-        names = inputs.column_names(frame, self.features)
-        if names is None or self.features in (names, inputs.numbered_features(len(names))):
+        header = inputs.column_names(frame, self.features)
+        if header is None or header == self.features:
             return frame
-        return frame[[frame.columns[place] for place in positions(self.features, names)]]
+        places = positions(self.features, unique_names(header, len(header)), repeated_names(header))
+        return getattr(frame, "iloc", frame)[:, places]
 
     @cached_property
     def _labels(self) -> NDArray[Any]:

@@ -4,10 +4,11 @@ import numpy as np
 import orjson
 
 from fisherlens.core.arrays import Floats, blocks
-from fisherlens.core.sample import Outline, Sample
+from fisherlens.core.sample import UNLABELLED, Outline, Sample
 from fisherlens.jobs.blobs.base import Payload
 from fisherlens.jobs.idempotency import Key
 from fisherlens.jobs.ids import new_token
+from fisherlens.jobs.incomplete import INCOMPLETE_FILE, pack_incomplete
 from fisherlens.jobs.records import ClassCount, Dataset, IgnoredColumn
 from fisherlens.jobs.store import Store
 from fisherlens.jobs.stored import StoredDataset, now
@@ -34,8 +35,20 @@ def describe(table: Table, name: str | None, missing_values: str | None) -> Data
         ],
         dropped_rows=table.dropped_rows,
         missing_values=missing_values,
+        decimal=table.decimal,
+        constant_row=_constant_row(table.sample),
+        repeated_features=table.repeated_features,
         warnings=table.warnings,
     )
+
+
+def _constant_row(sample: Sample) -> list[float] | None:
+    """The row and not a flag, since shards that are each constant may differ from each other."""
+    X, labelled = sample.X, sample.y != UNLABELLED
+    rows = np.flatnonzero(labelled if sample.weights is None else labelled & (sample.weights > 0))
+    parts = (X[rows[block]] for block in blocks(len(rows), X.shape[1]))
+    constant = len(rows) and all((part == X[rows[0]]).all() for part in parts)
+    return X[rows[0]].tolist() if constant else None
 
 
 def outline_of(dataset: Dataset, *, labelled: bool = True) -> Outline:
@@ -51,6 +64,7 @@ def save_dataset(
         "weights.npy": sample.weights,
         "groups.npy": sample.groups,
         "ids.json": None if table.ids is None else orjson.dumps(table.ids),
+        INCOMPLETE_FILE: None if table.incomplete is None else pack_incomplete(table.incomplete),
     }
     files = {name: payload for name, payload in optional.items() if payload is not None}
     id = f"{StoredDataset.prefix}_{token}"

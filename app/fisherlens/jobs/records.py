@@ -51,6 +51,13 @@ class Dataset(Shape):
     ignored_columns: list[IgnoredColumn]
     dropped_rows: int
     missing_values: str | None = Field(description="As given. Jobs apply it to new rows too")
+    decimal: Literal["point", "comma"] | None = Field(
+        None, description="The mark of a text file. It settles doubts in a job's new rows"
+    )
+    constant_row: list[float] | None = Field(
+        None, description="If all labelled rows are the same, their values. No job can be fitted"
+    )
+    repeated_features: list[str] = Field([], description="Those whose columns shared a name")
     warnings: list[str]
 
 

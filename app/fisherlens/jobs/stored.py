@@ -46,6 +46,7 @@ class StoredJob(Record):
     name: str | None
     label: str | None  # the column that holds the labels of new rows
     missing_values: str | None  # the codes that mark gaps in new rows
+    decimal: Literal["point", "comma"] | None = None  # for new rows that show none
     labelled: bool  # whether the dataset's labels count
     method: str
     options: dict[str, Any]

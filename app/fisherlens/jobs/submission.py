@@ -8,10 +8,13 @@ from typing import Any
 
 from redis import RedisError
 
+from fisherlens.core.checks import constant_features
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.fitting import check, estimate_memory
-from fisherlens.core.matching import name_key
+from fisherlens.core.labels import lookalikes
+from fisherlens.core.matching import match_names, positions
 from fisherlens.core.model import Model
+from fisherlens.core.names import folded
 from fisherlens.core.options import Options, parse_options
 from fisherlens.core.shards import check_shards, estimate_shard_memory, merge_outlines, row_share
 from fisherlens.core.wording import listed
@@ -21,6 +24,7 @@ from fisherlens.jobs.errors import Conflict, QueueFull
 from fisherlens.jobs.fields import JobFields, parse_fields
 from fisherlens.jobs.idempotency import Key
 from fisherlens.jobs.ids import new_token
+from fisherlens.jobs.incomplete import described_for
 from fisherlens.jobs.outputs import read_model
 from fisherlens.jobs.queue import Task, shard_tasks
 from fisherlens.jobs.records import Dataset
@@ -77,11 +81,14 @@ def take_order(backend: Backend, owner: str, values: Mapping[str, Any]) -> Order
     return Order(owner, options, source, fields.time_limit or longest)
 
 
-def find_datasets(store: Store, owner: str, ids: str | list[str]) -> list[Dataset]:
+def find_datasets(store: Store, order: Order, ids: str | list[str]) -> list[Dataset]:
     ids = [ids] if isinstance(ids, str) else ids
     if len(set(ids)) < len(ids):
         raise InvalidInput("repeated_shard", "`dataset` names a shard twice. List each once.")
-    return store.blobs.map(lambda id: store.get(StoredDataset, owner, id).dataset, ids)
+    records = store.blobs.map(lambda id: store.get(StoredDataset, order.owner, id), ids)
+    if order.source:
+        return [described_for(store, record, order.source.model.features) for record in records]
+    return [record.dataset for record in records]
 
 
 def plan_job(backend: Backend, order: Order, datasets: Sequence[Dataset], sharded: bool) -> Plan:
@@ -92,11 +99,15 @@ def plan_job(backend: Backend, order: Order, datasets: Sequence[Dataset], sharde
     if sharded:
         _check_one_label(datasets)
         outline = merge_outlines(outlines)
+        for shard in datasets:
+            positions(outline.features, shard.features, shard.repeated_features)
         check_shards(options, outline)
         memory, share = estimate_shard_memory(options, outlines), row_share(options, outline)
     else:
         check(options, outlines[0], source.model if source else None)
         memory, share = estimate_memory(options, outlines[0]), 1.0
+    if source is None:
+        _check_variation(datasets)
     if memory > (limit := backend.settings.max_job_bytes):
         detail = (
             f"This job would need about {memory / 2**20:,.0f} MiB of memory, and the limit is "
@@ -122,6 +133,7 @@ def submit(
         name=first.name,
         label=(plan.labelled and first.label) or (order.source.job.label if order.source else None),
         missing_values=first.missing_values,
+        decimal=first.decimal or (order.source.job.decimal if order.source else None),
         labelled=plan.labelled,
         method=options.pop("method"),
         options=options,
@@ -149,13 +161,23 @@ def _check_room(backend: Backend, owner: str) -> None:
 
 
 def _check_one_label(shards: Sequence[Dataset]) -> None:
-    names = {name_key(shard.label): shard.label for shard in shards if shard.label}
+    names = {folded(shard.label): shard.label for shard in shards if shard.label}
     if len(names) > 1 and any(shard.label_guessed for shard in shards):
         detail = (
             f"The shards took their labels from different columns: {listed(names.values())}. "
             "Upload each with `label` set."
         )
         raise InvalidInput("shards_differ", detail)
+
+
+def _check_variation(datasets: Sequence[Dataset]) -> None:
+    rows = [
+        each.constant_row and dict(zip(each.features, each.constant_row, strict=True))
+        for each in datasets
+        if each.classes
+    ]
+    if all(row and row == rows[0] for row in rows):
+        raise constant_features()
 
 
 def _find_source(store: Store, owner: str, id: str) -> Source:
@@ -169,11 +191,14 @@ def _find_source(store: Store, owner: str, id: str) -> Source:
 
 
 def _same_label(dataset: Dataset, source: Source) -> bool:
-    return name_key(dataset.label or "") == name_key(source.job.label or "")
+    return match_names([source.job.label or ""], [dataset.label or ""]) == [0]
 
 
 def _warnings(plan: Plan) -> list[str]:
     warnings = [warning for dataset in plan.datasets for warning in dataset.warnings]
+    if len(plan.datasets) > 1:
+        labels = (each.label for shard in plan.datasets for each in shard.classes)
+        warnings += lookalikes(dict.fromkeys(labels))
     if not plan.labelled:
         warnings.append(
             f"The column {plan.datasets[0].label!r} is not the source's label column, so the rows "

@@ -7,8 +7,9 @@ import numpy as np
 
 from fisherlens.core.arrays import Floats, Integers
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.labels import lookalikes
 from fisherlens.core.sample import UNLABELLED, Sample
-from fisherlens.tables.cells import has_fractions
+from fisherlens.tables.cells import has_fractions, readings
 from fisherlens.tables.columns import EMPTY, check_numbers, id_column, non_features
 from fisherlens.tables.gaps import check_nodata, resolve_gaps
 from fisherlens.tables.grid import Grid, Levels
@@ -19,12 +20,11 @@ from fisherlens.tables.labels import (
     check_last_label,
     guess_labels,
     labels_in,
-    lookalikes,
     no_labels,
 )
 from fisherlens.tables.matching import match_features
 from fisherlens.tables.options import Limits, ReadOptions
-from fisherlens.tables.table import IgnoredColumn, Rows, Schema, Table
+from fisherlens.tables.table import IgnoredColumn, Incomplete, Rows, Schema, Table
 from fisherlens.tables.transposing import transpose_hint
 from fisherlens.tables.wording import counted, numbered, quoted
 
@@ -71,29 +71,44 @@ def assemble_table(
     check_nodata(grid, columns, options)
     weights, groups = _weights(grid, fields.weight), _groups(grid, fields.group)
     kept = resolve_gaps(grid, columns, labels.levels, options.missing, fixed_features=bool(like))
-    y, classes = _among(labels.levels, kept.rows)
+    y, classes = _among(labels.levels, kept.rows, by_value=bool(options.hints.codes))
     limits.check_classes(len(classes))
     warnings = [*grid.warnings, *labels.warnings, *_left_out(grid, reasons), *kept.warnings]
     warnings += _unlabelled(grid, y, kept.rows) + lookalikes(classes)
     reasons |= dict.fromkeys(np.setdiff1d(columns, kept.columns, True).tolist(), "missing values")
     features = tuple(like.features if like else (grid.names[j] for j in kept.columns.tolist()))
-    sample = Sample(
-        grid.extract(kept.rows, kept.columns),
-        y,
-        tuple(classes),
-        features,
-        None if weights is None else weights[kept.rows],
-        None if groups is None else groups[kept.rows],
-    )
+
+    def sample(X: Floats, levels: Levels, rows: Integers) -> Sample:
+        return Sample(
+            X,
+            levels.codes,
+            tuple(levels.names),
+            features,
+            None if weights is None else weights[rows],
+            None if groups is None else groups[rows],
+        )
+
+    incomplete = None
+    if (rows := kept.incomplete) is not None:  # before `extract` writes over them
+        incomplete = Incomplete(
+            sample(grid.values[np.ix_(rows, columns)], _among(labels.levels, rows), rows),
+            ids and [ids[i] for i in rows.tolist()],
+            np.searchsorted(kept.rows, rows),
+            grid.lines[rows],
+            grid.row_noun,
+        )
     dropped = grid.height - len(kept.rows)
     return Table(
-        sample,
+        sample(grid.extract(kept.rows, kept.columns), Levels(y, classes), kept.rows),
         [ids[i] for i in kept.rows.tolist()] if ids and dropped else ids,
         labels.name,
         labels.guessed,
         [IgnoredColumn(grid.names[j], reason) for j, reason in sorted(reasons.items())],
         dropped,
         warnings,
+        [name for name in features if name in grid.repeated],
+        grid.decimal,
+        incomplete,
     )
 
 
@@ -219,10 +234,13 @@ def _groups(grid: Grid, column: int | None) -> Integers | None:
     return codes
 
 
-def _among(levels: Levels, rows: Integers) -> Levels:
+def _among(levels: Levels, rows: Integers, *, by_value: bool = False) -> Levels:
     """The labels of some rows, without the classes that none of them has."""
     codes = levels.codes[rows]
     present = np.flatnonzero(np.bincount(codes[codes != UNLABELLED]))
+    if by_value:  # 0.50 is a word, and would come after 0.75
+        values = [readings(levels.names[code]).get("point", np.inf) for code in present]
+        present = present[np.argsort(values, kind="stable")]
     renumbered = np.full(len(levels.names) + 1, UNLABELLED)
     renumbered[present] = np.arange(len(present))
     return Levels(renumbered[codes], [levels.names[code] for code in present.tolist()])

@@ -30,7 +30,7 @@ class GridBuilder:
     ) -> None:
         limits.check_columns(width)
         self._header = header
-        self._reader = CellReader(options)
+        self.reader = CellReader(options)
         # Memory that is never written costs nothing, so a generous estimate is better than growth.
         self._values = np.empty((expected_rows, width))
         self._height = 0
@@ -43,7 +43,7 @@ class GridBuilder:
     @property
     def needs_no_text(self) -> bool:
         """Whether all cells so far were plain numbers, so that the next may come as numbers."""
-        return not (self._vocabulary or self._verbatim or self._reader.mark == "comma")
+        return not (self._vocabulary or self._verbatim or self.reader.needs_text)
 
     def add_rows(self, cells: pl.Series, lines: Integers) -> None:
         """Add whole rows, given one after another."""
@@ -51,7 +51,7 @@ class GridBuilder:
 
     def textual_columns(self) -> list[int] | None:
         """The columns that have needed their text so far; None if all do."""
-        if self._reader.mark == "comma":
+        if self.reader.needs_text:
             return None
         worded = np.concatenate([columns for _, columns, _ in self._words])
         return sorted({*np.unique(worded).tolist(), *self._verbatim})
@@ -63,7 +63,7 @@ class GridBuilder:
         block[:] = frame.with_columns(blanks).to_numpy()
         if textual:
             self._read_columns({j: frame.to_series(j) for j in textual}, block)
-        self._reader.note_numbers(block)
+        self.reader.note_numbers(block)
 
     def add_columns(self, texts: dict[int, pl.Series], lines: Integers) -> Floats:
         """Add rows by columns of text, in ascending order. The caller fills any others at once."""
@@ -96,7 +96,7 @@ class GridBuilder:
         self._read(pl.concat(texts.values()).gather(by_row), block, np.array(list(texts)))
 
     def _read(self, cells: pl.Series, block: Floats, columns: Integers) -> None:
-        read = self._reader.read(cells)
+        read = self.reader.read(cells)
         whole = len(columns) == block.shape[1]
         block[:, slice(None) if whole else columns] = read.numbers.reshape(-1, len(columns))
         rows, places = np.divmod(read.places, len(columns))

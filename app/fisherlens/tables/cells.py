@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fisherlens.core.arrays import Floats, Integers
 from fisherlens.tables.names import tidy
-from fisherlens.tables.options import ReadOptions, split_list
+from fisherlens.tables.options import Mark, ReadOptions, split_list
 
 _MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "\\N"})
 # Among numbers these are gaps too, but a class may well be called "none", "Na" or "-".
@@ -33,6 +33,7 @@ def _number_pattern(mark: str, separator: str) -> str:
 _WITH_POINT = _number_pattern(".", ",")
 _WITH_COMMA = _number_pattern(",", ".")
 _NUMBER = {"point": re.compile(_WITH_POINT), "comma": re.compile(_WITH_COMMA)}
+_ENDS_IN_ZERO = re.compile(r"-?\d+[.,]\d*[1-9]0+")
 _TO_PLAIN = {"point": str.maketrans("", "", ", '"), "comma": str.maketrans(",", ".", ". '")}
 
 
@@ -88,8 +89,14 @@ class CellReader:
     """Reads block after block of cells, with one decimal mark for the whole table."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self.mark: str | None = options.decimal
+        self.mark = options.decimal
+        self._hints = options.hints
         self._missing = _MISSING.union(split_list(options.missing_values))
+
+    @property
+    def needs_text(self) -> bool:
+        """Whether a number that parses as it stands may yet have to be read otherwise."""
+        return (self.mark or self._hints.decimal) == "comma" or bool(self._hints.codes)
 
     def read(self, cells: pl.Series) -> Cells:
         numbers = self._parse(cells)
@@ -99,7 +106,7 @@ class CellReader:
         if len(places):
             rest = cells.gather(places).cast(pl.String).fill_null("")
             if self.mark is None and rest.str.contains("[0-9],[0-9]").any():
-                self.mark = _likely_mark(cells)
+                self.mark = likely_mark(cells)
                 if self.mark == "comma":
                     return self.read(cells)
             if len(places) > _FEW_CELLS:  # numbers padded with spaces are too many to read singly
@@ -119,7 +126,10 @@ class CellReader:
         if self.mark == "comma":
             # A point here separates thousands or is a mistake, so it must not parse as it stands.
             cells = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-        return cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
+        numbers = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
+        if self._hints.codes:  # left for `_read_words`, which sees how they are written
+            numbers[np.isin(numbers, self._hints.codes)] = np.nan
+        return numbers
 
     def _read_words(
         self, numbers: Floats, places: Integers, distinct: list[str], codes: Integers
@@ -131,6 +141,8 @@ class CellReader:
         pairs = list(zip(vocabulary, values, strict=True))
         kept = np.array([self._is_word(word, value) for word, value in pairs], bool)[codes]
         harmless = [not math.isnan(value) or is_gap(word) for word, value in pairs]
+        if self._hints.codes:
+            vocabulary = [w.replace(",", ".") if self._is_code(w, v) else w for w, v in pairs]
         return Cells(numbers, places[kept], codes[kept], vocabulary, harmless)
 
     def _number(self, word: str) -> float:
@@ -145,7 +157,11 @@ class CellReader:
         """`10%` is both: a number in a feature, and a name as it stands in a label."""
         if math.isnan(value):
             return word not in self._missing and word.lower() != "nan"
-        return word != word.strip(_UNITS)
+        return word != word.strip(_UNITS) or self._is_code(word, value)
+
+    def _is_code(self, word: str, value: float) -> bool:
+        """`1.10` is both as well."""
+        return value in self._hints.codes and _ENDS_IN_ZERO.fullmatch(word) is not None
 
 
 def doubtful_point(cells: pl.Series, width: int) -> int | None:
@@ -154,13 +170,13 @@ def doubtful_point(cells: pl.Series, width: int) -> int | None:
     def matching(pattern: str) -> NDArray[np.bool_]:
         return cells.str.contains(pattern).fill_null(False).to_numpy().reshape(-1, width)
 
-    if _likely_mark(cells.head(_FEW_CELLS)) or not cells.str.contains(".", literal=True).any():
+    if likely_mark(cells.head(_FEW_CELLS)) or not cells.str.contains(".", literal=True).any():
         return None
     mixed = matching(r"^ *-?\d{1,3}\.\d{3} *$") & matching(r"^ *[1-9]\d{0,2} *$").any(axis=0)
-    return int(mixed.argmax()) if mixed.any() and not _likely_mark(cells) else None
+    return int(mixed.argmax()) if mixed.any() and not likely_mark(cells) else None
 
 
-def _likely_mark(cells: pl.Series) -> str | None:
+def likely_mark(cells: pl.Series) -> Mark | None:
     """Let the cells that can be read only one way settle those, such as `1,234`, that cannot."""
     cells = cells.str.normalize("NFKC").str.strip_chars(_UNITS + "\u2212")
     points, commas = cells.str.contains(_WITH_POINT), cells.str.contains(_WITH_COMMA)

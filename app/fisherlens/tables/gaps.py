@@ -13,7 +13,7 @@ from fisherlens.core.wording import listed
 from fisherlens.tables.cells import number_text, readings
 from fisherlens.tables.grid import Grid, Levels, row_blocks, span
 from fisherlens.tables.options import ReadOptions, split_list
-from fisherlens.tables.wording import counted, numbered, quoted
+from fisherlens.tables.wording import counted, left_out_rows, quoted
 
 _CHOICES = "Set `missing` to `drop_rows`, `drop_features` or `impute`."
 # Rasters mark nodata with the end of float32 or float64, and exports round it in many ways.
@@ -29,6 +29,7 @@ class Kept(NamedTuple):
     rows: Integers
     columns: Integers
     warnings: list[str]
+    incomplete: Integers | None = None  # the dropped rows, if any of them holds a number
 
 
 def blank_codes(grid: Grid, options: ReadOptions) -> Grid:
@@ -140,7 +141,9 @@ def resolve_gaps(
         _check_rows_left(grid, gappy, labels, dropped)
     if dropped.all():
         raise InvalidInput("missing_values", f"Every {grid.row_noun} has a gap. {_CHOICES}")
-    kept = Kept(rows[~dropped], columns, _dropped_rows(grid, dropped))
+    partial = (gaps[dropped] < len(columns)).any()
+    warnings = left_out_rows(grid.lines[dropped], grid.row_noun)
+    kept = Kept(rows[~dropped], columns, warnings, rows[dropped] if partial else None)
     gappy = (
         gappy[grid.number_counts[gappy] < len(kept.rows)] if action != "drop_rows" else gappy[:0]
     )
@@ -151,13 +154,6 @@ def resolve_gaps(
             warnings=kept.warnings + _impute(grid, gappy, int(gaps[~dropped].sum()))
         )
     return _without_features(grid, kept, gappy, chosen=choice is not None)
-
-
-def _dropped_rows(grid: Grid, dropped: NDArray[np.bool_]) -> list[str]:
-    lines = grid.lines[dropped]
-    noun = grid.row_noun
-    text = f"Left out {counted(len(lines), noun)} with missing values: {numbered(lines, noun)}."
-    return [text] if len(lines) else []
 
 
 def _check_rows_left(

@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 
 from fisherlens.core.arrays import Floats, Integers
 from fisherlens.core.inputs import numbered_features
+from fisherlens.core.names import repeated_names, unique_names
 from fisherlens.core.sample import UNLABELLED
 from fisherlens.tables.cells import number_text
-from fisherlens.tables.names import Names, unique_names
+from fisherlens.tables.names import Names
+from fisherlens.tables.options import Mark
 from fisherlens.tables.wording import quoted
 
 BLOCK_CELLS = 2**18
@@ -90,6 +92,7 @@ class Grid:
     is_array: bool = False  # a program's matrix: every column is meant as a feature
     transposed: bool = False
     open_ended: bool = False  # text with no line end after its last row
+    decimal: Mark | None = None  # of text that has shown one
 
     @property
     def height(self) -> int:
@@ -113,6 +116,10 @@ class Grid:
         if self.is_array and not self.header:
             return list(numbered_features(self.width))
         return unique_names(self.header, self.width)
+
+    @cached_property
+    def repeated(self) -> set[str]:
+        return repeated_names(self.header or ())
 
     @cached_property
     def lookup(self) -> Names:

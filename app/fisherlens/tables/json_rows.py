@@ -9,9 +9,10 @@ import orjson
 import simdjson
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.matching import match_names, positions
+from fisherlens.core.names import repeated_names, unique_names
 from fisherlens.core.wording import listed
 from fisherlens.tables.formats.arrays import matrix_from_lists
-from fisherlens.tables.matching import match_names
 from fisherlens.tables.names import is_id_name
 from fisherlens.tables.table import Rows
 from fisherlens.tables.wording import quoted
@@ -37,10 +38,22 @@ def parse_with_rows(body: bytes) -> dict[str, Any]:
 
 
 def rows_from_body(body: bytes, features: Sequence[str]) -> Rows:
-    """Read the JSON document `{"X": rows}`."""
-    X = parse_with_rows(body).get("X")
+    """Read the JSON document `{"X": rows}`, whose `features` may name the columns."""
+    document = parse_with_rows(body)
+    X, header = document.get("X"), document.get("features")
     if X is None:
         raise InvalidInput("invalid_rows", 'The body must be an object such as {"X": [[1, 2]]}.')
+    if header is None:
+        return _rows(X, features)
+    if not isinstance(header, list):
+        raise InvalidInput("invalid_rows", "`features` must be a list of names, or left out.")
+    header = [str(name) for name in header]
+    names = unique_names(header, len(header))
+    places, rows = positions(features, names, repeated_names(header)), _rows(X, names)
+    return Rows(rows.X[:, places], rows.ids)
+
+
+def _rows(X: Any, features: Sequence[str]) -> Rows:
     if not isinstance(X, np.ndarray):
         return rows_from_json(X, features)
     # The first row is enough to be refused in the usual words.
@@ -112,7 +125,7 @@ def _from_objects(objects: list[Any], features: Sequence[str]) -> Rows:
 
 
 def _keys(names: list[str], features: Sequence[str], number: int) -> list[str]:
-    found = match_names(names, features)
+    found = match_names(features, names)
     if absent := [feature for feature, j in zip(features, found, strict=True) if j is None]:
         detail = f"Row {number} of X lacks {listed(absent)}. Give a number, or null for a gap."
         raise InvalidInput("missing_features", detail)

@@ -1,7 +1,5 @@
 """Which column is the label, and whether its values are classes."""
 
-import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -15,14 +13,13 @@ from fisherlens.tables.cells import has_fractions, readings
 from fisherlens.tables.columns import holds_dates
 from fisherlens.tables.coordinates import coordinates
 from fisherlens.tables.grid import Grid, Levels
-from fisherlens.tables.names import LABEL_NAMES, bare, is_label_name
+from fisherlens.tables.names import LABEL_NAMES, is_label_name
 from fisherlens.tables.transposing import transpose_hint
 from fisherlens.tables.wording import quoted
 
 _FEW = 20  # a column of whole numbers with more values than this is taken for a measurement
 _FIRST_ROWS = 256
 _MOST_CANDIDATES = 8
-_ONE_DECIMAL = re.compile(r"[1-9]\d*\.[1-9]")
 
 
 @dataclass(frozen=True)
@@ -39,13 +36,7 @@ def no_labels(grid: Grid, *warnings: str) -> Labels:
 
 
 def labels_in(grid: Grid, column: int, *, guessed: bool = False) -> Labels:
-    labels = Labels(grid.levels(column), grid.names[column], column, guessed)
-    if short := next(filter(_ONE_DECIMAL.fullmatch, labels.levels.names), None):
-        labels.warnings.append(
-            f"The labels were read as numbers, so {short} and {short}0 would be one class. "
-            "If such codes differ, put a letter before each."
-        )
-    return labels
+    return Labels(grid.levels(column), grid.names[column], column, guessed)
 
 
 def guess_labels(grid: Grid, taken: Collection[int]) -> Labels:
@@ -113,18 +104,6 @@ def check_last_label(grid: Grid, labels: Labels) -> None:
             f"{grid.place(grid.height - 1, labels.column)}, where other rows have "
             f"{quoted(longer[0])}. Upload it again or, if it is whole, end its last line.",
         )
-
-
-def lookalikes(classes: Collection[str]) -> list[str]:
-    """Warn of labels that may be slips of the keyboard. They may be letters too, so they stay."""
-    alike = defaultdict(list)
-    for name in classes:
-        if any(map(str.isalpha, name)):
-            alike[name.strip(" .").casefold() if name.isascii() else bare(name)].append(name)
-    names = [name for group in alike.values() if len(group) > 1 for name in group]
-    if not names:
-        return []
-    return [f"Labels that differ only in case or punctuation are kept apart: {listed(names)}."]
 
 
 def _called(grid: Grid, labels: Labels) -> str:

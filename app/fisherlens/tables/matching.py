@@ -1,69 +1,33 @@
-"""Finding a fitted job's features in a new table."""
+"""Finding a fitted job's features among a file's columns, not all of which are features."""
 
 from collections.abc import Collection, Sequence
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.inputs import numbered_features
-from fisherlens.core.wording import listed
+from fisherlens.core.matching import find_features, former_columns
 from fisherlens.tables.cells import has_fractions, readings
 from fisherlens.tables.columns import COORDINATE, EMPTY
 from fisherlens.tables.grid import Grid
-from fisherlens.tables.names import Names
 from fisherlens.tables.transposing import transpose_hint
 from fisherlens.tables.wording import counted
-
-
-def match_names(names: Sequence[str], features: Sequence[str]) -> list[int | None]:
-    """The position of each feature among the names."""
-    exact = {name: j for j, name in enumerate(names)}
-    if all(feature in exact for feature in features):
-        return [exact[feature] for feature in features]
-    # Features spelt alike, such as b and B, must not both take the one of them that is there.
-    given, wanted = Names(names), Names(features)
-    found = [given.find(feature) for feature in features]
-    return [
-        j if j is not None and wanted.find(names[j]) == i else None for i, j in enumerate(found)
-    ]
 
 
 def match_features(
     grid: Grid, features: Sequence[str], taken: Collection[int], reasons: dict[int, str]
 ) -> list[int]:
     """By name if both sides have names, and otherwise by position."""
-    positions = _positions(features)
-    if grid.header:
-        found = match_names(grid.names, features)
-        absent = [feature for feature, j in zip(features, found, strict=True) if j is None]
-        if not absent:
-            return [j for j in found if j is not None]
-        nameless = positions is not None or grid.header == list(map(str, range(grid.width)))
-        if not nameless or len(absent) < len(features):
-            raise InvalidInput(
-                "missing_features",
-                f"The table lacks {counted(len(absent), 'feature')} of the job: {listed(absent)}. "
-                f"Its {grid.column_noun}s are {listed(grid.names)}. Add or rename what is missing."
-                + transpose_hint(grid),
-            )
-    return _by_position(grid, len(features), positions, taken, reasons)
+    try:
+        found = find_features(features, grid.names, grid.repeated) if grid.header else None
+    except InvalidInput as error:
+        raise InvalidInput(error.code, error.detail + transpose_hint(grid)) from None
+    return found or _by_position(grid, len(features), former_columns(features), taken, reasons)
 
 
 def starts_with_names(grid: Grid, features: Sequence[str]) -> bool:
     """Whether the first row, read as data, is the job's names, which are numbers themselves."""
-    if grid.header or grid.is_array or not grid.height or _positions(features) is not None:
+    if grid.header or grid.is_array or not grid.height or former_columns(features):
         return False
     first = set(grid.values[0].tolist())
     return all(first.intersection(readings(name).values()) for name in features)
-
-
-def _positions(features: Sequence[str]) -> list[int] | None:
-    """The columns that the features had, if the job was fitted to a table with no header."""
-    if tuple(features) == numbered_features(len(features)):
-        return list(range(len(features)))
-    if all(name.isascii() and name.isdigit() and len(name) < 10 for name in features):
-        positions = [int(name) - 1 for name in features]
-        # Wavelengths are numbers too, but they do not begin at the first few columns.
-        return positions if 0 <= min(positions) < 10 else None
-    return None
 
 
 def _by_position(

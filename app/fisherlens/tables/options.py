@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -18,6 +18,16 @@ def _as_text(value: Any) -> Any:
 
 
 Text = Annotated[str | None, BeforeValidator(_as_text)]
+
+
+Mark: TypeAlias = Literal["point", "comma"]
+
+
+class Hints(NamedTuple):
+    """What is known of a file from elsewhere than its user."""
+
+    decimal: Mark | None = None  # the mark of the job's table
+    codes: tuple[float, ...] = ()  # labels with a fraction, whose last zeros count
 
 
 class ReadOptions(BaseModel):
@@ -64,13 +74,23 @@ class ReadOptions(BaseModel):
     delimiter: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = Field(
         None, description="What separates the cells of a text file. Left blank, it is detected."
     )
-    decimal: Literal["point", "comma"] | None = Field(
+    decimal: Mark | None = Field(
         None, description="The decimal mark, for files in which `1,234` could be read either way."
     )
     encoding: str | None = Field(
         None,
         description="The encoding of a text file, such as `cp1252`. Left blank, it is detected.",
     )
+    _hints: Hints = Hints()
+
+    @property
+    def hints(self) -> Hints:
+        return self._hints
+
+    def hinting(self, **hints: Any) -> Self:
+        options = self.model_copy()
+        options._hints = self._hints._replace(**hints)
+        return options
 
 
 def parse_read_options(values: Mapping[str, Any]) -> ReadOptions:

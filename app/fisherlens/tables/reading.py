@@ -1,6 +1,7 @@
 """Reading a file or arrays, to fit or to transform."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
@@ -19,6 +20,7 @@ from fisherlens.tables.table import Rows, Schema, Table
 from fisherlens.tables.transposing import transposed
 
 _NO_OPTIONS = ReadOptions()
+_FRACTION = re.compile(r"-?\d+\.\d+")
 
 
 def read_table(
@@ -33,11 +35,22 @@ def read_table(
 
     With `like`, the features are those of a fitted job, and no label is guessed.
     """
-    with _within_memory():
-        grid, apart = _read(file, options, limits, like)
+
+    def read(*codes: float) -> Table:
+        hinted = options.hinting(codes=codes)
+        grid, apart = _read(file, hinted, limits, like)
         if labels is not None:
-            apart = _read_labels(labels, limits)
-        return _table(grid, apart, options, limits, like)
+            apart = _read_labels(labels, _NO_OPTIONS.hinting(codes=codes), limits)
+        return _table(grid, apart, hinted, limits, like)
+
+    with _within_memory():
+        table = read()
+        codes = [float(label) for label in table.sample.classes if _FRACTION.fullmatch(label)]
+        if not codes:
+            return table
+        # Numbers keep no text, and 1.1 and 1.10 are two codes. Few tables have such labels.
+        del table
+        return read(*codes)
 
 
 def table_from_arrays(
@@ -66,23 +79,23 @@ def table_from_arrays(
     return _table(grid, apart, options, limits, like)
 
 
-def read_rows(
-    file: BinaryIO, features: Sequence[str], options: ReadOptions, limits: Limits
-) -> Rows:
+def read_rows(file: BinaryIO, like: Schema, options: ReadOptions, limits: Limits) -> Rows:
     """Read the features of a fitted job, with a row for each row of the file."""
     with _within_memory():
         if starts_with(file, NPY_MAGIC) and options == _NO_OPTIONS:
             X = view_npy(file, limits)
-            if X.shape[1] == len(features):
+            if X.shape[1] == len(like.features):
                 return Rows(blank_array(X, None))
-        grid, _ = _read(file, options, limits, Schema(features))
+        grid, _ = _read(file, options, limits, like)
         grid = _prepared(grid, options, limits, keep_empty=True)
-        return assemble_rows(grid, options, Schema(features))
+        return assemble_rows(grid, options, like)
 
 
 def _read(
     file: BinaryIO, options: ReadOptions, limits: Limits, like: Schema | None
 ) -> tuple[Grid, Grid | None]:
+    if like and like.decimal:
+        options = options.hinting(decimal=like.decimal)
     grids = read_grids(file, options, limits)
     if not (like and options.header is None and starts_with_names(grids[0], like.features)):
         return grids
@@ -119,9 +132,9 @@ def _prepared(
     return blank_codes(grid, options)
 
 
-def _read_labels(file: BinaryIO, limits: Limits) -> Grid:
+def _read_labels(file: BinaryIO, options: ReadOptions, limits: Limits) -> Grid:
     try:
-        return _prepared(read_grids(file, _NO_OPTIONS, limits)[0], _NO_OPTIONS, limits)
+        return _prepared(read_grids(file, options, limits)[0], options, limits)
     except FisherlensError as error:
         raise type(error)(error.code, f"In the `labels` file: {error.detail}") from error
 

@@ -132,7 +132,8 @@ def _footer(grid: Grid, last_rows: list[int]) -> list[int]:
     """Rows such as Mean and SD. A class may be called "average" too, but then it comes again."""
     words, rows, has_total = grid.words, list[int](), False
     for row in reversed(last_rows):
-        text = "".join(words.texts(np.flatnonzero(words.rows == row)[:1]))
+        cells = np.flatnonzero(words.rows == row)
+        text = "".join(words.texts(cells[~words.harmless[words.codes[cells]]][:1]))
         if row < 2 or not (_TOTAL.fullmatch(text) or _STATISTIC.fullmatch(text)):
             break
         if rows and _comes_again(words, text):

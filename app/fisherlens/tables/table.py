@@ -4,13 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fisherlens.core.arrays import Floats
+from fisherlens.core.arrays import Floats, Integers
 from fisherlens.core.sample import Sample
+from fisherlens.tables.options import Mark
 
 
 class IgnoredColumn(NamedTuple):
     name: str
     reason: str
+
+
+@dataclass(frozen=True)
+class Incomplete:
+    """The rows left out for their gaps, which a model that needs fewer features can still use."""
+
+    sample: Sample  # with NaN for the gaps
+    ids: list[str] | None
+    places: Integers  # how many of the kept rows come before each
+    lines: Integers  # where each is in the file
+    noun: str  # what a row is in the file
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,9 @@ class Table:
     ignored_columns: list[IgnoredColumn]
     dropped_rows: int
     warnings: list[str]
+    repeated_features: list[str]  # those that only a suffix tells apart
+    decimal: Mark | None
+    incomplete: Incomplete | None
 
 
 @dataclass(frozen=True)
@@ -32,6 +47,7 @@ class Schema:
 
     features: Sequence[str]
     label: str | None = None
+    decimal: Mark | None = None
 
 
 @dataclass(slots=True)

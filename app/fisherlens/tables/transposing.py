@@ -49,6 +49,7 @@ def transposed(grid: Grid, options: ReadOptions) -> Grid:
     turned = Grid(
         header, values, samples + 1, words, {}, grid.warnings + warnings, grid.is_array, True
     )
+    turned = replace(turned, decimal=grid.decimal)
     if not grid.header:
         return turned
     corner = "" if naming is None else grid.header[naming]

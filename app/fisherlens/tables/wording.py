@@ -21,3 +21,8 @@ def numbered(lines: Sequence[int] | Integers, noun: str = "row") -> str:
     """`row 4`, or `rows 4, 9`."""
     more = f" and {len(lines) - _MOST:,} more" if len(lines) > _MOST else ""
     return f"{noun}{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:_MOST]))}{more}"
+
+
+def left_out_rows(lines: Integers, noun: str) -> list[str]:
+    text = f"Left out {counted(len(lines), noun)} with missing values: {numbered(lines, noun)}."
+    return [text] if len(lines) else []

@@ -12,6 +12,7 @@ from fisherlens.core.errors import InvalidInput
 from fisherlens.core.matching import matching_columns
 from fisherlens.core.model import Model
 from fisherlens.jobs.datasets import load_sample
+from fisherlens.jobs.incomplete import described_for, restored
 from fisherlens.jobs.outputs import labels_at
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["new rows"])
@@ -34,7 +35,9 @@ def _score(who: Caller, id: str, model: Model, body: Body) -> ScoreReply:
         sample, warnings = table.sample, table.warnings
     else:
         record = who.dataset(str(dataset_id))
-        sample, warnings = load_sample(who.backend.store, record), record.dataset.warnings
+        store = who.backend.store
+        warnings = described_for(store, record, model.features).warnings
+        sample, _ = restored(store, record, model.features, load_sample(store, record))
         if record.id in job.datasets:
             warnings = [*warnings, "The job was fitted to these rows: this is a training error."]
     if not sample.classes:

@@ -66,7 +66,7 @@ def _on_dataset(who: Caller, body: Body, key: Key | None) -> StoredJob:
     ids = parse_fields(DatasetField, values).dataset
     del values["dataset"]
     order = take_order(backend, who.owner, values)
-    datasets = find_datasets(backend.store, who.owner, ids)
+    datasets = find_datasets(backend.store, order, ids)
     plan = plan_job(backend, order, datasets, sharded=isinstance(ids, list))
     return submit(backend, plan, ids, claim_token(backend.store, who.owner, key), key)
 

@@ -9,8 +9,10 @@ import numpy as np
 
 from fisherlens.core.arrays import Booleans, Floats, Integers, project
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.matching import name_key, positions
+from fisherlens.core.labels import as_classes
+from fisherlens.core.matching import positions
 from fisherlens.core.model import Model
+from fisherlens.core.names import folded
 from fisherlens.core.sample import UNLABELLED, Outline, Sample
 from fisherlens.core.wording import listed
 
@@ -144,5 +146,6 @@ def check_names(outline: Outline, source: Model) -> None:
 
 def _class_places(labels: Sequence[str], source: Model) -> list[int]:
     exact = {label: place for place, label in enumerate(source.classes)}
-    loose = {name_key(label): place for label, place in exact.items()}
-    return [exact.get(label, loose.get(name_key(label), UNLABELLED)) for label in labels]
+    loose = {folded(label): place for label, place in exact.items()}
+    labels = as_classes(labels, source.classes)
+    return [exact.get(label, loose.get(folded(label), UNLABELLED)) for label in labels]

@@ -17,7 +17,7 @@ import polars as pl
 
 from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.tables.building import GridBuilder
-from fisherlens.tables.cells import doubtful_point
+from fisherlens.tables.formats.marks import check_points, mark_of_new_rows
 from fisherlens.tables.formats.typed import typed_block
 from fisherlens.tables.grid import Grid
 from fisherlens.tables.layout import COMMENT_MARKS, HEAD_ROWS, Row, find_layout, is_number
@@ -136,13 +136,25 @@ class _Text:
         builder = GridBuilder(layout.header, layout.width, expected, self._options, self._limits)
         shaper = RowShaper(layout, aligned_by_tabs=self._dialect.delimiter == "\t")
         blocks = self._blocks(head[layout.start :], shaper, layout.width)
+        reader, delimiter, usual = (
+            builder.reader,
+            self._dialect.delimiter,
+            self._options.hints.decimal,
+        )
         for count, (cells, lines) in enumerate(blocks):
-            if count == 0 and self._dialect.delimiter == ";" and not self._options.decimal:
-                _check_points(cells, lines, layout.width)
+            if usual and not reader.mark:
+                reader.mark = mark_of_new_rows(cells, lines, layout.width, delimiter, usual)
+            if count == 0 and delimiter == ";" and not reader.mark:
+                check_points(cells, lines, layout.width)
             builder.add_rows(cells, lines)
             self._all_numbers = builder.needs_no_text
             self._add_clean_blocks(builder, layout.width)
-        return replace(builder.build(), warnings=shaper.warnings(), open_ended=self._open_ended)
+        return replace(
+            builder.build(),
+            warnings=shaper.warnings(),
+            open_ended=self._open_ended,
+            decimal=reader.mark,
+        )
 
     def _add_clean_blocks(self, builder: GridBuilder, width: int) -> None:
         """Go on by columns, which is quicker, for as long as the table is as it began."""
@@ -268,17 +280,6 @@ def _rows_between_quotes(row: Row, delimiter: str) -> list[Row]:
     rows = [line.split(delimiter) for line in delimiter.join(row).split("\n")]
     whole = (len(each) == len(row) and any(map(is_number, each)) for each in rows if any(each))
     return rows if len(row) > 1 and all(whole) else [row]
-
-
-def _check_points(cells: pl.Series, lines: np.ndarray, width: int) -> None:
-    """Where cells are separated by semicolons, a point often separates thousands."""
-    if (cell := doubtful_point(cells, width)) is not None:
-        raise InvalidInput(
-            "ambiguous_number",
-            f"The point of {quoted(cells[cell])} in row {lines[cell // width]}, column "
-            f"{cell % width + 1} may separate thousands, as the column holds whole numbers too. "
-            "Set `decimal=comma` if it does, or else `decimal=point`.",
-        )
 
 
 def _single_spaced(lines: list[str]) -> list[str]:
