@@ -56,3 +56,9 @@ def test_labels_that_do_not_match_are_refused(labels):
 
 def test_a_row_of_labels_suggests_transposing():
     assert "transpose=true" in refusal(text(IDS, LENGTHS, WIDTHS, KINDS)).detail
+
+
+def test_the_names_of_the_rows_may_come_last():
+    content = "s1,s2,s3,s4,gene\n1.5,2.5,3.5,4.5,TP53\n4.5,1.5,2.5,0.5,MYC\np,q,p,q,label\n"
+    table = read(content, transpose=True)
+    assert (table.sample.features, table.label) == (("TP53", "MYC"), "label")

@@ -57,7 +57,10 @@ def transposed(grid: Grid, options: ReadOptions) -> Grid:
 
 
 def _naming_column(grid: Grid, is_sample: np.ndarray) -> int | None:
-    """Of the columns of text before the first sample, the one that best tells the rows apart."""
+    """Of the columns of text before the first sample, the one that best tells the rows apart.
+
+    Failing that, a first column of numbered rows, or text further on that seldom repeats.
+    """
     leading = [j for j in range(int(is_sample.argmax())) if grid.word_counts[j]]
     if leading:
         return max(leading, key=lambda j: len(grid.levels(j).names))
@@ -67,7 +70,10 @@ def _naming_column(grid: Grid, is_sample: np.ndarray) -> int | None:
     is_scale = grid.height > 8 and is_ordered(first[~np.isnan(first)].tolist())  # wavelengths
     corner = grid.header[0]
     named = not corner or (is_id_name(corner) and not is_id_name(grid.header[-1]))
-    return 0 if is_scale or named or corner.lower().startswith(("gene", "probe")) else None
+    if is_scale or named or corner.lower().startswith(("gene", "probe")):
+        return 0
+    later = np.flatnonzero(~is_sample & (2 * grid.word_counts > grid.height)).tolist()
+    return next((j for j in later if 2 * len(grid.levels(j).names) > grid.height), None)
 
 
 def _with_last_column(grid: Grid, corner: str, texts: list[str], options: ReadOptions) -> Grid:
