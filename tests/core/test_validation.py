@@ -71,6 +71,22 @@ def test_groups_stop_replicates_from_flattering():
 
 
 @pytest.mark.parametrize("method", SUPERVISED)
+def test_oversampled_rows_are_held_out_with_their_copies(method):
+    X, y = noise(0, (40, 15), 300)
+    rows = np.repeat(np.arange(len(y)), np.where(y, 3, 1))
+    result = fisherlens.fit(X[rows], y[rows], method).result
+    assert result.validation.error > 0.35
+    assert not result.validation.better_than_guessing
+
+
+def test_rows_that_repeat_by_chance_are_dealt_one_by_one():
+    y = np.arange(120) % 2
+    X = np.column_stack([y ^ (np.arange(120) % 10 < 2), np.arange(120) % 3 == 0])
+    validation = fisherlens.fit(X, y, cv=10).result.validation
+    assert (validation.folds, validation.error) == (10, pytest.approx(0.2))
+
+
+@pytest.mark.parametrize("method", SUPERVISED)
 @pytest.mark.parametrize(("sizes", "d"), [((30, 30), 20_000), ((45, 15), 2000), ((20, 20, 20), 40)])
 def test_noise_is_called_noise_and_new_rows_get_the_priors(method, sizes, d):
     model = fisherlens.fit(*noise(0, sizes, d), method)
