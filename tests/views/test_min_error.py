@@ -244,3 +244,21 @@ def test_the_memory_estimate_covers_the_fit(sizes, d, options):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < estimate_memory(parsed, sample.outline()) - X.nbytes < 10 * peak + 10**8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_count_that_is_nearly_constant_in_a_class_does_not_mislead(seed):
+    def draw(seed):
+        """x1 tells the classes apart. Three counts vary much in a third class, and tell nothing."""
+        X, y = noise(seed, [400] * 3, 4)
+        X[:, 0] += 3 * y
+        rare = np.random.default_rng(seed + 9).random((len(y), 3)) < 0.01
+        X[:, 1:] = np.where((y == 2)[:, None], 0.3 * X[:, 1:], rare * (y == 1)[:, None])
+        return X, y
+
+    X, y = draw(seed)
+    errors = [
+        each.score(*draw(seed + 3)).error
+        for each in (fit(X, y, n_components=4), fisherlens.fit(X, y))
+    ]
+    assert errors[0] < errors[1] + 0.01

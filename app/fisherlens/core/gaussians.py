@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fisherlens.core.arrays import Floats, blocks
+from fisherlens.core.arrays import Floats, Integers, blocks
 
 
 @dataclass(frozen=True)
@@ -56,3 +56,10 @@ class Gaussians:
     def scores(self, Y: Floats) -> Floats:
         """(n, c) log posteriors, less a term that is the same for all classes."""
         return self.calibration * self.log_likelihoods(Y) + self.prior_power * self.log_priors
+
+    def classify(self, Y: Floats) -> Integers:
+        """(n,), the likeliest class of each row."""
+        places = np.empty(len(Y), np.intp)
+        for block in blocks(len(Y), len(self.priors), at_least=256):
+            places[block] = self.scores(Y[block]).argmax(axis=1)
+        return places

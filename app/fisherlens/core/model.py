@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fisherlens.core import archive, inputs
-from fisherlens.core.arrays import BLOCK_VALUES, Floats, Integers, blocks, project, softmax
+from fisherlens.core.arrays import BLOCK_VALUES, Floats, Integers, project, softmax
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.labels import as_classes
@@ -109,10 +109,8 @@ class Model:
 
     def _classify(self, X: ArrayLike) -> Integers:
         Y = self.transform(X)
-        places = np.empty(len(Y), np.intp)
         with np.errstate(invalid="ignore", over="ignore"):
-            for block in blocks(len(Y), len(self.classes), at_least=256):
-                places[block] = self.gaussians.scores(Y[block]).argmax(axis=1)
+            places = self.gaussians.classify(Y)
         places[np.isnan(Y[:, 0])] = UNLABELLED
         return places
 

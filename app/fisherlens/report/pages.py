@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import orjson
 
-from fisherlens.core.arrays import blocks
 from fisherlens.core.model import Model
 from fisherlens.core.options import OPTIONS
 from fisherlens.jobs.backend import Backend
@@ -87,9 +85,7 @@ def _findings(backend: Backend, record: StoredJob, model: Model) -> dict[str, An
 
 def _with_predictions(model: Model, rows: Projection) -> Projection:
     """A new scene has few labels or none, and one grey cloud would tell nothing."""
-    parts = blocks(len(rows.Y), len(model.classes))
-    places = [model.gaussians.scores(rows.Y[part]).argmax(axis=1) for part in parts]
-    guesses = labels_at(model.classes, np.concatenate(places))
+    guesses = labels_at(model.classes, model.gaussians.classify(rows.Y))
     labels = [label or guess for label, guess in zip(rows.labels, guesses, strict=True)]
     return Projection(rows.Y, labels, rows.ids)
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fisherlens.core.arrays import Floats, Integers, blocks, project
+from fisherlens.core.arrays import Floats, Integers, project
 from fisherlens.core.criteria.overfitting import effective_rows
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.folds import assign_folds, split
@@ -107,8 +107,7 @@ class _Fold:
             classes, Y = self._fisher_view(settings, k)
         else:
             classes, Y = self._min_error_view(settings, min(k, self.training.frame.rank))
-        pieces = blocks(len(Y), len(classes.priors))
-        return np.concatenate([classes.scores(Y[block]).argmax(axis=1) for block in pieces])
+        return classes.classify(Y)
 
     def _fisher_view(self, settings: LdaOptions, k: int) -> tuple[Gaussians, Floats]:
         """Fisher's components are nested, so one fit serves every k."""

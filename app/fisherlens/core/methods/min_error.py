@@ -12,7 +12,12 @@ from fisherlens.core.criteria.overfitting import Overfitting
 from fisherlens.core.criteria.spread import Spread
 from fisherlens.core.memory import dimensions
 from fisherlens.core.methods.base import Supervised
-from fisherlens.core.methods.min_error_pooling import by_class, pool_by_evidence, search_pooling
+from fisherlens.core.methods.min_error_pooling import (
+    by_class,
+    pool_by_errors,
+    pool_by_evidence,
+    search_pooling,
+)
 from fisherlens.core.methods.min_error_starts import count_starts, starts
 from fisherlens.core.options.min_error import MinErrorOptions
 from fisherlens.core.progress import Observer
@@ -78,7 +83,12 @@ class ViewFinder:
         once = pooling == 1 and len(whitened.priors) * k * k > SMALL  # too large to repeat by class
         W = whitened.to_features(V)
         view = conclude(whitened, W, fields, pooling=None if once else pooling, V=V)
-        return pool_by_evidence(view, self.sizes) if options.pooling == "auto" else view
+        if options.pooling != "auto" or pooling == 1:
+            return view
+        view = pool_by_evidence(view, self.sizes)
+        if options.objective == "bayes-error":  # which goes by class statistics alone
+            return view
+        return pool_by_errors(view, self.sizes, whitened.training.sample.X, self._thinned.rows)
 
     def _search(
         self, k: int, pooling: float, options: MinErrorOptions, observer: Observer

@@ -1,16 +1,20 @@
 """What `pooling: "auto"` means for `min-error`: one share for the search, and one for its view."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import gammaln
 
-from fisherlens.core.arrays import Floats
+from fisherlens.core.arrays import Floats, project
+from fisherlens.core.criteria.overfitting import effective_rows
 from fisherlens.core.projection import Projection
+from fisherlens.core.statistics import ClassRows
 from fisherlens.core.training import SMALL
 
 _LEAST_POOLING = 0.01  # even a large class can be flat in some direction
 _STEPS = 21
+_WORTHWHILE = 0.01  # of error
 
 
 def search_pooling(d: int, k: int, sizes: Floats) -> float:
@@ -46,7 +50,28 @@ def pool_by_evidence(view: Projection, sizes: Floats) -> Projection:
         np.linspace(least, 1, _STEPS).tolist(),
         key=lambda each: _log_evidence(by_class(each, sizes)[known], variances, sizes[known] - 1),
     )
-    shares = by_class(pooling, sizes)[:, None, None]
+    return _pooled(view, pooling, sizes)
+
+
+def pool_by_errors(view: Projection, sizes: Floats, X: Floats, rows: ClassRows) -> Projection:
+    """Pools a view half of the remaining way, if that clearly saves errors on the training rows.
+
+    A count or a zero-filled feature can be constant in most of a class. Its covariance then
+    differs beyond all chance, and yet the Gaussian that it gives is far too thin.
+    """
+    if view.class_covariances is None or view.fields["pooling"] == 1:
+        return view
+    rival = _pooled(view, (1 + view.fields["pooling"]) / 2, sizes)
+    Y, priors = project(X, view.center, view.W, rows.index), view.gaussians.priors
+    before, after = (each.gaussians.classify(Y) != rows.y for each in (view, rival))
+    weights = (priors / rows.totals)[rows.y] * (1 if rows.weights is None else rows.weights)
+    noise = math.sqrt(weights @ (before != after) / effective_rows(priors, sizes))
+    return rival if weights @ before - weights @ after > max(2 * noise, _WORTHWHILE) else view
+
+
+def _pooled(view: Projection, pooling: float, sizes: Floats) -> Projection:
+    own, shares = view.class_covariances, by_class(pooling, sizes)[:, None, None]
+    assert own is not None
     covariances = (1 - shares) * own + shares * np.eye(own.shape[1])
     classes = replace(view.gaussians, covariances=covariances)
     return replace(view, gaussians=classes, fields=view.fields | {"pooling": pooling})

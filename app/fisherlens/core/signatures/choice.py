@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fisherlens.core.arrays import Floats, Integers, blocks
+from fisherlens.core.arrays import Integers
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.folds import NEVER, assign_folds
 from fisherlens.core.gaussians import Gaussians
@@ -64,8 +64,8 @@ def choose(adapter: Adapter, scene: Scene, groups: Integers | None, observer: Ob
 def _misleads(adapter: Adapter, scene: Scene, projection: Projection) -> bool:
     source, moved = adapter.source, scene.through(projection.W, projection.center)
     before, after = (
-        classify(source.gaussians, scene.rows),
-        classify(projection.gaussians, moved.rows),
+        source.gaussians.classify(scene.rows),
+        projection.gaussians.classify(moved.rows),
     )
     return is_rash(source, moved, projection.gaussians, before, after)
 
@@ -86,11 +86,6 @@ def is_rash(
         return bool(misfit > _MISFIT and now > was - _MANY_CHANGES)
     # One class laid over the whole scene can fit it fairly well, so a new heap must fit better.
     return bool(misfit > (_MISFIT_OF_HEAP if now > was + 2 * _MANY_CHANGES else _MISFIT))
-
-
-def classify(gaussians: Gaussians, rows: Floats) -> Integers:
-    parts = blocks(len(rows), len(gaussians.means), at_least=256)
-    return np.concatenate([gaussians.scores(rows[part]).argmax(axis=1) for part in parts])
 
 
 def _plans(adapter: Adapter, scene: Scene) -> list[Plan]:
@@ -156,8 +151,8 @@ def _by_held_out_error(
         rest, rows = scene.hiding(held[inside]), scene.take(held[inside])
         for place, plan in enumerate(plans):
             rule = adapter.carry_out(plan, rest, _TRIAL)
-            predicted[place, inside] = classify(
-                rule.gaussians, rows.through(rule.W, rule.center).rows
+            predicted[place, inside] = rule.gaussians.classify(
+                rows.through(rule.W, rule.center).rows
             )
     truth, weights = scene.labels[held], scene.weights[held]
     losses = (predicted != truth) * weights
@@ -166,7 +161,7 @@ def _by_held_out_error(
     for number in numbers:
         inside = folds[held] == number
         chosen[inside] = predicted[losses[:, ~inside].sum(axis=1).argmin(), inside]
-    before = classify(adapter.source.gaussians, scene.rows[held])
+    before = adapter.source.gaussians.classify(scene.rows[held])
     scores = {
         name: compare(truth, labels, adapter.source.classes, weights)
         for name, labels in (("before", before), ("after", chosen))

@@ -16,7 +16,7 @@ from fisherlens.core.projection import Projection
 from fisherlens.core.sample import Outline, Sample
 from fisherlens.core.signatures import origin
 from fisherlens.core.signatures.carried import carried_model
-from fisherlens.core.signatures.choice import choose, classify, is_rash
+from fisherlens.core.signatures.choice import choose, is_rash
 from fisherlens.core.signatures.mixture import expect, without_strays
 from fisherlens.core.signatures.plans import Adapter, Effort
 from fisherlens.core.signatures.scene import Scene, check_names
@@ -85,11 +85,11 @@ def _with_effects(
 ) -> Projection:
     """Over all rows, also where the estimate came from a sample. `scene` lacks the strays."""
     source, gaussians = adapter.source, projection.gaussians
-    before, kept = classify(source.gaussians, whole.rows), np.searchsorted(whole.index, scene.index)
+    before, kept = source.gaussians.classify(whole.rows), np.searchsorted(whole.index, scene.index)
     if projection.W is not source.W:
         whole = whole.through(projection.W, projection.center)
         scene = whole.take(kept)
-    after = classify(gaussians, whole.rows)
+    after = gaussians.classify(whole.rows)
     totals = expect(gaussians, scene, scatter=False).totals
     shares = (totals / scene.total).round(12).tolist()
     fields: dict[str, Any] = projection.fields | {
