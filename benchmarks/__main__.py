@@ -8,7 +8,7 @@ import argparse
 
 import pytest
 
-from benchmarks import accuracy, fits, load, serving, survey
+from benchmarks import accuracy, choice, fits, load, serving, survey
 from benchmarks.measure import describe_machine, print_header
 
 COMPARISONS = {
@@ -20,7 +20,12 @@ COMPARISONS = {
     "small-job": serving.small_job,
     "transform": serving.transform,
 }
-OTHERS = {"accuracy": accuracy.main, "survey": survey.main, "load": load.main}
+OTHERS = {
+    "accuracy": accuracy.main,
+    "choice": choice.main,
+    "survey": survey.main,
+    "load": load.main,
+}
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(COMPARISONS | OTHERS)}; or all")

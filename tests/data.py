@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.model_selection import StratifiedShuffleSplit
 
 VIEW_SETS = ["satimage", "vowel", "pendigits", "optdigits", "segmentation", "usps", "phoneme"]
+SPLIT_SETS = [*VIEW_SETS, "forest-type"]
 WIDE_SETS = [
     "orl-92x112",
     "colon-alon",
@@ -48,3 +50,12 @@ def load(name):
     X = np.array([row[:-1] for row in rows], dtype=float)
     X.flags.writeable = False  # shared between tests
     return X, np.array([row[-1] for row in rows])
+
+
+def splits(name):
+    """Training rows and labels, then test ones: the set's own split, or six stratified halves."""
+    if name in SPLIT_SETS:
+        return [(*load(f"{name}-train"), *load(f"{name}-test"))]
+    X, y = load(name)
+    halves = StratifiedShuffleSplit(6, test_size=0.5, random_state=0).split(X, y)
+    return [(X[train], y[train], X[test], y[test]) for train, test in halves]

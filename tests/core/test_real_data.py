@@ -3,20 +3,9 @@
 import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.model_selection import StratifiedShuffleSplit
 
 import fisherlens
-from tests.data import VIEW_SETS, WIDE_SETS, load, real_file
-
-SPLIT_SETS = [*VIEW_SETS, "forest-type"]
-
-
-def splits(name):
-    if name in SPLIT_SETS:
-        return [(*load(f"{name}-train"), *load(f"{name}-test"))]
-    X, y = load(name)
-    halves = StratifiedShuffleSplit(6, test_size=0.5, random_state=0).split(X, y)
-    return [(X[train], y[train], X[test], y[test]) for train, test in halves]
+from tests.data import SPLIT_SETS, WIDE_SETS, load, real_file, splits
 
 
 def error(fit, name):

@@ -81,6 +81,28 @@ def test_given_regularisation_holds_for_every_candidate():
         assert each.options.get("pooling") == (0.4 if each.method == "min-error" else None)
 
 
+def near_copy(gap):
+    """x2 repeats x1 but for a trace, which in class 1 is `gap` deviations greater."""
+    X, y = noise(0, (60, 60), 6)
+    X[:, 1] = X[:, 0] + 0.001 * (X[:, 1] + gap * y)
+    X[:, 2] += (6 - gap) * y
+    return X, y
+
+
+@pytest.mark.parametrize(("gap", "shrinkage"), [(0, 0.01), (6, None)])
+def test_min_error_is_shrunk_unless_the_classes_differ_in_a_trace(gap, shrinkage):
+    model = fit(*near_copy(gap))
+    usual = next(each for each in model.result.candidates if each.method == "min-error")
+    assert usual.options.get("shrinkage") == shrinkage
+    assert winner(model).error < 0.03
+
+
+def test_survey_weights_leave_min_error_its_automatic_shrinkage():
+    X, y = near_copy(0)
+    candidates = fit(X, y, weights=np.full(len(y), 1000.0)).result.candidates
+    assert next(each for each in candidates if each.method == "min-error").options == {}
+
+
 def test_progress_names_each_candidate_and_streams_its_error():
     recorder = Recorder()
     candidates = fit(*table(), cv=2, observer=recorder).result.candidates

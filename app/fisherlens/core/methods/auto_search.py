@@ -11,6 +11,9 @@ from fisherlens.core.options.min_error import MinErrorOptions
 
 _SHRINKAGES = (0.03, 0.3)
 _PENALTIES = (0.25, 4.0)
+_FIRMER = ({"shrinkage": 0.1, "pooling": 0.3}, {"shrinkage": 0.3})
+# Found on real tables, where it costs nothing on average and saves errors when new rows drift.
+_SHRINKAGE_BY_SHAPE, _MOST_BY_SHAPE = 0.2, 0.03
 _PATIENCE = 2  # steps up in k with no clear gain, after which min-error goes no higher
 _MOST_COEFFICIENTS = 2**15  # of the Gaussian rule, beyond which only Fisher's views are tried
 _VAGUE = 0.025  # a standard error that shows the rows to be few, however few the features
@@ -26,6 +29,27 @@ class Search:
         self.finder, self.whitened = finder, finder.whitened
         self.found = len(self.whitened.discriminants[1])
         self.fallback: Trial | None = None
+        self.usual = self._steadied() if base.shrinkage == "auto" and self.found else base
+
+    def _steadied(self) -> MinErrorOptions:
+        """Min-error with some shrinkage, unless that costs Fisher's discriminant held-out errors.
+
+        The automatic shrinkage spares the directions in which derived columns differ only by
+        rounding. Those seldom tell classes apart, but they can, so the folds are asked.
+        """
+        summary = self.whitened.training.summary
+        shape = len(self.whitened.basis) / summary.counts.sum()
+        firm = {"shrinkage": float(f"{min(_SHRINKAGE_BY_SHAPE * shape, _MOST_BY_SHAPE):.2g}")}
+        # At a given shrinkage, large weights would count as rows and disarm min-error's guards.
+        if (
+            firm["shrinkage"] <= self.whitened.shrinkage
+            or summary.sizes.sum() > 2 * summary.counts.sum()
+        ):
+            return self.base
+        before = self.trials.measure(self.fisher, self.found)
+        after = self.trials.measure(self.fisher.model_copy(update=firm), self.found)
+        harmless = before and after and after.error <= before.error
+        return self.base.model_copy(update=firm) if harmless else self.base
 
     def at(self, k: int) -> Trial | None:
         """The best with exactly k components. A tie goes to the earlier."""
@@ -54,16 +78,26 @@ class Search:
         base, candidates = self.base, list[Settings]()
         asked_for = not self.trials.done
         if asked_for or self._affordable(k):
-            candidates.append(base)
-            if k < len(self.whitened.basis):  # else there is only one view
-                candidates += [base.model_copy(update={"penalty": p}) for p in _PENALTIES]
-            if base.pooling == "auto" and not self._shared(k):
-                candidates.append(base.model_copy(update={"pooling": 1.0}))
+            candidates += [self.usual.model_copy(update=each) for each in self._variations(k)]
         if k <= self.found:
             candidates.append(self.fisher)
             if base.shrinkage == "auto":
                 candidates += [self.fisher.model_copy(update={"shrinkage": s}) for s in _SHRINKAGES]
         return candidates
+
+    def _variations(self, k: int) -> list[dict[str, float]]:
+        """Of min-error. Those that share a shrinkage are neighbours, to share the folds' work."""
+        variations: list[dict[str, float]] = [{}]
+        if k < len(self.whitened.basis):  # else there is only one view
+            variations += [{"penalty": penalty} for penalty in _PENALTIES]
+        if self.base.pooling == "auto" and not self._shared(k):
+            variations.append({"pooling": 1.0})
+        return variations + [
+            each
+            for each in _FIRMER
+            if each["shrinkage"] > self.whitened.shrinkage
+            and all(getattr(self.base, name) == "auto" for name in each)
+        ]
 
     def _affordable(self, k: int) -> bool:
         return len(self.whitened.priors) * k * (1 if self._shared(k) else k) <= _MOST_COEFFICIENTS
@@ -76,7 +110,7 @@ class Search:
         top = self.found if self._shared(1) else 2 * self.found + 4
         record, idle = math.inf, 0
         for k in _ladder(min(max(top, 1), self.whitened.frame.rank)):
-            trial = self.trials.run(self.base, k) if k == 1 or self._affordable(k) else None
+            trial = self.trials.run(self.usual, k) if k == 1 or self._affordable(k) else None
             if trial is None or trial.error == 0:
                 return
             idle = 0 if trial.error + trial.standard_error < record else idle + 1

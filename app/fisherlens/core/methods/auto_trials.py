@@ -60,7 +60,7 @@ class Trials:
         rows = effective_rows(whitened.priors, training.rows.counts)
         needed = folds_needed(rows, grouped=sample.groups is not None)
         try:
-            self.folds = [_Fold(*part, base) for part in islice(parts, needed)]
+            self.folds = [_Fold(*part) for part in islice(parts, needed)]
         except InvalidInput:
             self.folds = []
         held = np.concatenate([np.empty(0, np.intp), *(fold.held for fold in self.folds)])
@@ -75,17 +75,22 @@ class Trials:
         if (trial := next(known, None)) or not self.folds:
             return trial
         self.observer.phase(f"trying {title(settings, k)}")
+        if trial := self.measure(settings, k):
+            self.observer.step(len(self.done), trial.error)
+            self.done.append(trial)
+        return trial
+
+    def measure(self, settings: Settings, k: int) -> Trial | None:
+        """A trial that does not become a candidate."""
+        if not self.folds:
+            return None
         try:
             predicted = np.concatenate([fold.predict(settings, k) for fold in self.folds])
         except InvalidInput:
             return None
         losses = self.weights * (predicted != self.y)
         error = min(round(float(losses.sum()), 12), 1.0)  # so that equal counts tie
-        self.observer.step(len(self.done), error)
-        self.done.append(
-            Trial(settings, k, error, math.sqrt(error * (1 - error) * self.row), losses)
-        )
-        return self.done[-1]
+        return Trial(settings, k, error, math.sqrt(error * (1 - error) * self.row), losses)
 
 
 def folds_needed(rows: float, *, grouped: bool) -> int:
@@ -96,9 +101,9 @@ def folds_needed(rows: float, *, grouped: bool) -> int:
 class _Fold:
     """A training set and its held-out rows, with the work that candidates share."""
 
-    def __init__(self, training: Training, held: Integers, base: MinErrorOptions) -> None:
+    def __init__(self, training: Training, held: Integers) -> None:
         self.training, self.held = training, held
-        self.finder = ViewFinder(training, base)
+        self._finder: dict[float | str, ViewFinder] = {}  # only the latest: it holds rows
         self._fisher: dict[float | str, tuple[Gaussians, Floats]] = {}
 
     def predict(self, settings: Settings, k: int) -> Integers:
@@ -119,7 +124,10 @@ class _Fold:
         return Gaussians(whole.priors, whole.means[:, :k], whole.covariances[:, :k, :k]), Y[:, :k]
 
     def _min_error_view(self, settings: MinErrorOptions, k: int) -> tuple[Gaussians, Floats]:
-        finder, effort = self.finder, _ROUGH if k <= FEW_COMPONENTS else _ROUGHER
+        if settings.shrinkage not in self._finder:
+            self._finder = {settings.shrinkage: ViewFinder(self.training, settings)}
+        finder = self._finder[settings.shrinkage]
+        effort = _ROUGH if k <= FEW_COMPONENTS else _ROUGHER
         usual = count_starts(finder.whitened, k, finder.pooling(settings, k))
         changes = effort | {"n_components": k, "restarts": min(usual, effort["restarts"])}
         view = finder.find(settings.model_copy(update=changes), SILENT)
