@@ -21,6 +21,7 @@ from tests.harness import blobs
         ("2 3", "1 2", [0, 1]),
         ("a b", "0 1", [0, 1]),
         ("2 3", "a b", [0, 1]),
+        ("CD4+ b", "b CD4.", [1, 0]),
         ("leaf.length b", "b Leaf_Length", [1, 0]),
     ],
 )
@@ -29,7 +30,8 @@ def test_features_are_found_by_name_or_else_in_order(wanted, present, places):
 
 
 @pytest.mark.parametrize(
-    ("wanted", "present"), [("a b", "a c"), ("x2 x3", "x1 x2"), ("a b", "x1 x2 x3"), ("b B", "b c")]
+    ("wanted", "present"),
+    [("a b", "a c"), ("x2 x3", "x1 x2"), ("a b", "x1 x2 x3"), ("b B", "b c"), ("a CD4+", "a CD4-")],
 )
 def test_a_doubtful_match_is_refused(wanted, present):
     with pytest.raises(InvalidInput, match=wanted.split()[-1]):

@@ -19,6 +19,12 @@ def bare(name: str) -> str:
     return _PUNCTUATION.sub("", folded(name))
 
 
+def _are_opposite(first: str, second: str) -> bool:
+    """As `CD4+` and `CD4-` are, or `x[t+1]` and `x[t-1]`."""
+    pluses, minuses = (first.count(sign) - second.count(sign) for sign in "+-")
+    return pluses * minuses < 0
+
+
 def unique_names(header: Sequence[str] | None, width: int) -> list[str]:
     """A column with no name is named by its position, and a repeated name gets a suffix."""
     names = [name or str(j) for j, name in enumerate(header or [""] * width, 1)]
@@ -60,7 +66,9 @@ class NameIndex:
         found = self._folded.get(folded(name))
         # Punctuation is what tells the numbers 1.5, 15 and -15 apart.
         if found is None and any(map(str.isalpha, name)):
-            return self._bare.get(bare(name))
+            found = self._bare.get(bare(name))
+            if found is not None and _are_opposite(name, self._names[found]):
+                return None
         return found
 
     @cached_property
