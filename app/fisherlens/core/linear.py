@@ -22,6 +22,14 @@ def inverse(A: Floats) -> Floats:
     return product
 
 
+def relative(A: Floats, B: Floats) -> tuple[Floats, Floats]:
+    """L^-1 A L^-T, which has the eigenvalues of B^-1 A, and L, with LL' = B: lower triangles."""
+    factor, failed = lapack.dpotrf(B.T, lower=True, clean=False)
+    if failed:
+        raise np.linalg.LinAlgError("Matrix is not positive definite")
+    return lapack.dsygst(A.T, factor, lower=True)[0], factor
+
+
 def pivoted_factor(A: Floats, tolerance: float) -> tuple[Floats, Integers]:
     """L, with as many columns as A has rank, and an order: A[order][:, order] = LL'."""
     factor, order, rank, _ = lapack.dpstrf(A.T, tol=tolerance * A.diagonal().max())
@@ -36,7 +44,12 @@ def spectrum(A: Floats) -> Floats:
 
 def rank(A: Floats) -> int:
     """Of a covariance with variances of one size."""
-    return int(lapack.dpstrf(A.T, tol=NEGLIGIBLE * max(A.diagonal().max(), 1))[2])
+    least, lowered = NEGLIGIBLE * max(A.diagonal().max(), 1), A.copy()
+    add_to_diagonal(lowered, -least)
+    # Without pivoting it is three times as quick to learn that the rank is full, as it usually is.
+    if lapack.dpotrf(lowered.T, lower=True, clean=False, overwrite_a=True)[1] == 0:
+        return len(A)
+    return int(lapack.dpstrf(A.T, tol=least)[2])
 
 
 def add_to_diagonal(A: Floats, amount: float | Floats) -> None:

@@ -55,7 +55,8 @@ def readings(text: str) -> dict[str, float]:
 
 
 def has_fractions(values: Floats) -> bool:
-    return bool((np.floor(values) < values).any())
+    """The first few nearly always tell."""
+    return any((np.floor(part) < part).any() for part in (values[:100], values[100:]))
 
 
 def number_text(number: float) -> str:

@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import cast
 
 import numpy as np
+from scipy.linalg import eigh, solve_triangular
 
 from fisherlens.core.arrays import Floats
-from fisherlens.core.linear import inverse
+from fisherlens.core.linear import inverse, relative
 
 
 class Divergence:
@@ -52,6 +53,7 @@ class DenseDivergence(Divergence):
         super().__init__(means, lambda W: stacked.dot(W).reshape(c, d, -1))
         self.covariances = covariances
         self.shared = all(np.array_equal(C, covariances[0]) for C in covariances[1:])
+        self._traces: dict[int, float] = {}  # by class: `whole` needs what `tightest` has found
 
     def rivals(self, i: int) -> Floats:
         """S_i + C_i."""
@@ -64,6 +66,20 @@ class DenseDivergence(Divergence):
         total: Floats = self._sum(self.covariances) + self.means.T @ self.means
         return total
 
+    def tightest(self, i: int, k: int) -> Floats:
+        """(d, k), the directions in which class i is tightest beside the others, best first."""
+        ratio, factor = self._compare(i)
+        leading = eigh(ratio, subset_by_index=(len(ratio) - k, len(ratio) - 1), check_finite=False)
+        directions: Floats = solve_triangular(
+            factor, leading[1][:, ::-1], trans="T", lower=True, check_finite=False
+        )
+        return directions
+
+    def _compare(self, i: int) -> tuple[Floats, Floats]:
+        ratio, factor = relative(self.rivals(i), self.covariances[i])
+        self._traces[i] = float(ratio.trace())
+        return ratio, factor
+
     def whole(self) -> float:
         """J with all d dimensions."""
         c, d = len(self.means), len(self.means.T)
@@ -71,8 +87,9 @@ class DenseDivergence(Divergence):
             return c * float(
                 np.vdot(self.means.T, np.linalg.solve(self.covariances[0], self.means.T))
             )
-        traces = (np.vdot(inverse(C), self.rivals(i)) for i, C in enumerate(self.covariances))
-        return (float(sum(traces)) - c * c * d) / 2
+        for i in set(range(c)) - self._traces.keys():
+            self._compare(i)
+        return (sum(self._traces.values()) - c * c * d) / 2
 
     def preconditioner(self, W: Floats) -> Callable[[Floats], Floats]:
         """Inverts the Hessian's leading term, the sum of C_i x A_i W'S_iW A_i, column by column.

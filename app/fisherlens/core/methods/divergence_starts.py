@@ -61,17 +61,13 @@ def _between_equals(whitened: Whitened, criterion: DenseDivergence, k: int) -> F
 
 
 def _class_directions(criterion: DenseDivergence, k: int) -> list[Floats]:
-    """For each class, the k directions in which it is tightest beside the others, best first."""
-    c, r = criterion.means.shape
+    """Of each class or, if they are many, of the remotest."""
+    c = len(criterion.means)
     chosen = list(range(c))
     if c > _MOST_CLASSES:
         remoteness = np.einsum("cr,cr->c", criterion.means, criterion.means)
         chosen = np.argsort(-remoteness)[:_MOST_CLASSES].tolist()
-    leading = (r - k, r - 1)
-    return [
-        eigh(criterion.rivals(i), criterion.covariances[i], subset_by_index=leading)[1][:, ::-1]
-        for i in chosen
-    ]
+    return [criterion.tightest(i, k) for i in chosen]
 
 
 def _exchange(
