@@ -141,3 +141,12 @@ def test_one_reflection_on_landsat(k, J):
     result = fisherlens.fit(X, y, n_components=k, solver="householder", **TEXTBOOK).result
     assert pytest.approx(J, abs=1e-3) == result.J
     assert result.residual < 1e-6
+
+
+def test_survey_weights_do_not_change_the_automatic_pooling():
+    X, y = table(sizes=(15, 15, 15), d=8)
+    plain, heavy = (
+        fisherlens.fit(X, y, "divergence", weights=weights, cv=0).result.pooling
+        for weights in (None, np.full(len(y), 1000.0))
+    )
+    assert heavy == pytest.approx(plain, rel=0.2)

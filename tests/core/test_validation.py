@@ -79,6 +79,53 @@ def test_oversampled_rows_are_held_out_with_their_copies(method):
     assert not result.validation.better_than_guessing
 
 
+def test_copies_stay_together_in_a_tall_table_too():
+    X, y = noise(0, (400, 10), 20)
+    rows = np.repeat(np.arange(len(y)), np.where(y, 40, 1))
+    assert not fisherlens.fit(X[rows], y[rows], cv=5).result.validation.better_than_guessing
+
+
+def replicated_noise(seed):
+    X, y = noise(seed, (20, 20), 20)
+    groups = np.arange(40).repeat(20)
+    return X[groups] + 0.3 * noise(seed + 100, [800], 20)[0], y[groups], {"groups": groups}
+
+
+def weighted_noise(seed):
+    weights = np.random.default_rng(seed + 100).lognormal(0, 1.5, 300)
+    return *noise(seed, (150, 150), 10), {"weights": weights}
+
+
+def rare_noise(seed):
+    return *noise(seed, (290, 10), 10), {"priors": "uniform"}
+
+
+@pytest.mark.parametrize("make", [replicated_noise, weighted_noise, rare_noise])
+def test_rows_that_are_worth_less_count_for_less(make):
+    found = [
+        fisherlens.fit(X, y, cv=5, **options).result.validation
+        for X, y, options in map(make, range(40))
+    ]
+    judged = [each.at_priors or each for each in found]
+    assert sum(each.better_than_guessing for each in found) <= 2
+    spread = np.std([each.error for each in judged])
+    assert np.mean([each.standard_error for each in judged]) > 0.7 * spread
+
+
+def test_the_error_is_also_given_at_the_priors():
+    def draw(seed, sizes):
+        X, y = noise(seed, sizes, 3)
+        return X + 0.7 * y[:, None], y
+
+    X, y = draw(0, (1000, 1000))
+    assert fisherlens.fit(X, y, cv=5).result.validation.at_priors is None
+    model = fisherlens.fit(X, y, priors={"0": 0.9, "1": 0.1}, cv=5)
+    validation, fresh = model.result.validation, model.score(*draw(1, (9000, 1000)))
+    assert validation.at_priors.error == pytest.approx(fresh.error, abs=0.015)
+    assert validation.at_priors.chance_error == pytest.approx(0.1)
+    assert validation.error == pytest.approx(1 - np.trace(validation.confusion) / 2000)
+
+
 def test_rows_that_repeat_by_chance_are_dealt_one_by_one():
     y = np.arange(120) % 2
     X = np.column_stack([y ^ (np.arange(120) % 10 < 2), np.arange(120) % 3 == 0])
@@ -100,7 +147,7 @@ def test_calibration_recovers_a_planted_overconfidence():
     generator, y = np.random.default_rng(0), np.arange(20_000) % 2
     log_odds = 2 * (generator.normal(size=len(y)) + 2 * y - 1)
     scores = np.column_stack([np.zeros(len(y)), 5 * log_odds])
-    found = calibrate(scores, y, np.log([0.5, 0.5]), np.full(len(y), 1 / len(y)))
+    found = calibrate(scores, y, np.log([0.5, 0.5]), np.full(len(y), 1 / len(y)), len(y))
     assert found.power == pytest.approx(0.2, abs=0.015)  # allowing for strays adds a little
 
 
@@ -110,7 +157,7 @@ def test_a_wild_row_does_not_flatten_the_probabilities_of_the_others(n):
     log_odds = 4 * (generator.normal(size=n) + 4 * y - 2)
     log_odds[::1000] = -1e9
     scores = np.column_stack([np.zeros(n), log_odds])
-    found = calibrate(scores, y, np.log([0.75, 0.25]), np.full(n, 1 / n))
+    found = calibrate(scores, y, np.log([0.75, 0.25]), np.full(n, 1 / n), n)
     assert found.power > 0.6
     assert found.convincing
 

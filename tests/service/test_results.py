@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 
 import numpy as np
 import pytest
@@ -131,6 +132,37 @@ def test_score_takes_rows_or_a_dataset(api, job):
 def test_a_score_on_the_training_rows_says_so(api, job):
     body = {"dataset": api.ok("GET", job)["dataset"]}
     assert "training error" in api.ok("POST", f"{job}/score", json=body)["warnings"][-1]
+
+
+def test_training_rows_are_known_when_they_are_sent_again(api, job):
+    rows = np.vstack([X[:30], X[30:] + 0.5])
+    score = api.ok("POST", f"{job}/score", json={"X": rows.tolist(), "y": Y.tolist()})
+    assert f"equal to 30 of these {len(X)}" in score["warnings"][-1]
+
+
+def test_a_score_names_labels_that_the_job_lacks(api, job):
+    body = {"X": (X[:2] + 0.5).tolist(), "y": [Y.tolist()[0], "other"]}
+    assert "no class 'other'" in api.ok("POST", f"{job}/score", json=body)["warnings"][-1]
+
+
+def test_a_score_takes_one_table(api, job):
+    dataset = api.ok("GET", job)["dataset"]
+    for body in ({"dataset": [dataset]}, {"dataset": dataset, "X": X.tolist(), "y": Y.tolist()}):
+        assert api.post(f"{job}/score", json=body).status_code == 422
+
+
+def test_the_report_gives_the_error_at_the_priors_and_by_weight(api):
+    lines = (
+        f"{row[0]},{row[1]},{1 + i % 3},{y}" for i, (row, y) in enumerate(zip(X, Y, strict=True))
+    )
+    priors = {str(label): 1 + 20 * i for i, label in enumerate(np.unique(Y))}
+    fields = {"weight": "w", "cv": 5, "priors": json.dumps(priors)}
+    files = {"file": "\n".join(["a,b,w,label", *lines])}
+    job = api.ok("POST", "/v1/fit", files=files, data=fields, headers={"Prefer": "wait=30"})
+    error = api.ok("GET", job["links"]["result"])["validation"]["at_priors"]["error"]
+    page = " ".join(api.get(job["links"]["report"]).text.split())
+    assert f"Held-out error at the priors</dt> <dd> {error:.1%}" in page
+    assert "rows, by weight, got a wrong" in page
 
 
 def test_a_job_carries_its_datasets_warnings(api):

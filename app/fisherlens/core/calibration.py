@@ -23,23 +23,25 @@ class Calibration(NamedTuple):
     convincing: bool  # the held-out rows show that the model knows something
 
 
-def calibrate(scores: Floats, y: Integers, log_priors: Floats, weights: Floats) -> Calibration:
-    """From held-out (n, c) log-likelihoods. `weights` sum to 1.
+def calibrate(
+    scores: Floats, y: Integers, log_priors: Floats, weights: Floats, size: float
+) -> Calibration:
+    """From held-out (n, c) log-likelihoods, worth `size` independent rows. `weights` sum to 1.
 
     Tempering the whole posterior changes no label, so that is the rule. The priors keep their
     full weight only where that is clearly better, or where the likelihoods seem to be noise.
     """
     flawless = bool(((scores + log_priors).argmax(axis=1) == y).all())
     scores, y, weights = _fair_few(scores, y, weights)
-    by_chance = log_priors[y]
+    by_chance, size = log_priors[y], min(size, len(y))
     power, loss = _temper(scores, y, log_priors, by_chance, weights)
-    evidence = len(y) * (-float(weights @ by_chance) - loss)
+    evidence = size * (-float(weights @ by_chance) - loss)
     trust = 1.0 if flawless else min(max(evidence / _CONVINCING, 1e-3), 1.0)
     if (flawless or evidence > _SUGGESTIVE) and np.ptp(log_priors) > 0:
         whole_power, whole_loss = _temper(
             scores + log_priors, y, np.zeros_like(log_priors), by_chance, weights
         )
-        if len(y) * (whole_loss - loss) < _CONVINCING:
+        if size * (whole_loss - loss) < _CONVINCING:
             return Calibration(whole_power, whole_power, trust == 1)
     return Calibration(trust * power, 1.0, trust == 1)
 

@@ -4,16 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from fisherlens.core.arrays import Floats
 from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.model import Model
 from fisherlens.core.projection import Projection
 from fisherlens.core.result import RankedFeature, Result, StopReason
 from fisherlens.core.separability import separability
-
-MOST_RANKED = 1000
 
 _UNFINISHED = {
     StopReason.MAX_ITER: "The solver reached max_iter before it converged, so W may be short of "
@@ -29,6 +25,7 @@ def build_model(
     *,
     features: tuple[str, ...],
     classes: tuple[str, ...],
+    ranking: list[RankedFeature],
     counts: Floats,
     scale: Floats,
     original: Gaussians | None,
@@ -46,7 +43,7 @@ def build_model(
         "calibration": gaussians.calibration,
         "prior_power": gaussians.prior_power,
         "separability": separability(gaussians, classes),
-        "feature_ranking": _rank_features(projection, scale, features),
+        "feature_ranking": ranking,
         "warnings": projection.warnings + ([_UNFINISHED[reason]] if reason in _UNFINISHED else []),
     } | {name: _finite(value) for name, value in projection.fields.items()}
     return Model(
@@ -77,28 +74,7 @@ def _signatures(gaussians: Gaussians, classes: Sequence[str]) -> list[dict[str, 
     ]
 
 
-def _between(gaussians: Gaussians) -> Floats:
-    """The variance of the class means along each component."""
-    return gaussians.priors @ (gaussians.means - gaussians.priors @ gaussians.means) ** 2
-
-
 def _explained(gaussians: Gaussians) -> list[float]:
-    between = _between(gaussians)
+    between = gaussians.priors @ (gaussians.means - gaussians.priors @ gaussians.means) ** 2
     shares: list[float] = (between / max(between.sum(), 1e-12)).tolist()
     return shares
-
-
-def _rank_features(
-    projection: Projection, scale: Floats, features: Sequence[str]
-) -> list[RankedFeature]:
-    """Each component counts by the share of its variance that the classes explain."""
-    gaussians = projection.gaussians
-    variances = np.einsum("cii->ci", gaussians.covariances)
-    within = variances.mean(axis=0)
-    contrast = _between(gaussians) / within + (variances / within).var(axis=0) / 2
-    worth = (contrast / (1 + contrast) + 1e-12) / within
-    parts = np.einsum("dk,dk,k->d", projection.W, projection.W, worth) * scale**2
-    parts /= parts.sum() or 1.0
-    order = np.argsort(-parts, kind="stable")[:MOST_RANKED]
-    names = map(features.__getitem__, order.tolist())
-    return list(map(RankedFeature, names, parts[order].tolist()))

@@ -19,6 +19,7 @@ from fisherlens.core.options import Options
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.projection import Projection
+from fisherlens.core.ranking import rank_features
 from fisherlens.core.sample import Outline, Sample
 from fisherlens.core.statistics import gather
 from fisherlens.core.training import SMALL, Training, labelled, prepare
@@ -93,11 +94,13 @@ def fit_training(training: Training, options: Options, observer: Observer) -> Mo
     warnings = _data_warnings(training) + projection.warnings
     if training.sampled:
         warnings += _sampling_warnings(training, method, projection)
+    loadings = training.frame.loadings(projection.W, projection.fields["shrinkage"])
     return build_model(
         options.method,
         replace(projection, warnings=warnings),
         features=training.sample.features,
         classes=training.sample.classes,
+        ranking=rank_features(loadings, projection.gaussians, training.sample.features),
         counts=training.summary.sizes,
         scale=training.frame.scale,
         original=_original(training, projection),

@@ -6,14 +6,13 @@ from functools import reduce
 
 import numpy as np
 
-from fisherlens.core.arrays import Booleans, Floats, Integers, blocks, project
+from fisherlens.core.arrays import Booleans, Floats, Integers
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.sample import UNLABELLED, Sample
 from fisherlens.core.statistics import ClassRows, ClassStatistics, gather
 from fisherlens.core.training import SMALL, Training, is_wide, prepare
 
 NEVER = -1  # the fold of a row that is never held out
-_UNLIKELY = -7.0  # the logarithm of about one in a thousand
 
 
 def count_folds(options: ProjectionOptions, n: int, d: int) -> int:
@@ -24,21 +23,21 @@ def count_folds(options: ProjectionOptions, n: int, d: int) -> int:
 
 
 def assign_folds(training: Training, n_folds: int, seed: int) -> Integers:
-    """A fold for each row of the table: stratified, with each group in one fold.
+    """A fold for each row of the table: stratified, with each group or set of copies in one fold.
 
     Every training set keeps every class, so a class of one row or one group is never held out.
     """
-    rows, groups = training.rows, training.sample.groups
+    rows, keys, members = training.rows, training.keys, training.units
     generator = np.random.default_rng(seed)
-    keys = _keys(training, generator)
-    members = _copies(training, keys) if groups is None else groups[rows.index]
     if members is None:
         members = np.arange(len(keys))
-        dealt = _deal_rows(rows, _shuffle(keys, generator), n_folds)
+        dealt = _deal_rows(rows.y, _shuffle(keys, generator), n_folds)
     else:
-        members = np.unique(members, return_inverse=True)[1]
         order = _shuffle(np.bincount(members, keys) / np.bincount(members), generator)
-        dealt = _deal_groups(rows, members, order, n_folds)
+        if training.sample.groups is None:  # copies go where the first of them does
+            dealt = _deal_rows(rows.y[np.unique(members, return_index=True)[1]], order, n_folds)
+        else:
+            dealt = _deal_groups(rows, members, order, n_folds)
     assigned = dealt[members]
     lowest, highest = (f.reduceat(assigned, rows.starts) for f in (np.minimum, np.maximum))
     dealt[members[(lowest == highest)[rows.y]]] = NEVER
@@ -47,37 +46,13 @@ def assign_folds(training: Training, n_folds: int, seed: int) -> Integers:
     return folds
 
 
-def _keys(training: Training, generator: np.random.Generator) -> Floats:
-    """A number for each row that depends on neither its position nor the units."""
-    frame = training.frame
-    used = np.flatnonzero(frame.inverse_scale)
-    weights = np.zeros((len(frame.origin), 1))
-    weights[used, 0] = generator.spawn(1)[0].standard_normal(len(used)) * frame.inverse_scale[used]
-    return project(training.sample.X, frame.origin, weights, training.rows.index).ravel()
-
-
-def _copies(training: Training, keys: Floats) -> Integers | None:
-    """A number for each distinct row, if rows were copied and are few enough to learn by heart."""
-    X, ordered = training.sample.X, np.sort(keys)
-    starts = ordered[np.diff(ordered, prepend=-np.inf) > 1e-12 * np.abs(keys).mean()]
-    if len(starts) >= min(len(keys), 10 * X.shape[1]):
-        return None
-    numbers = np.searchsorted(starts, keys, side="right")
-    distinct = training.rows.index[np.unique(numbers, return_index=True)[1]]
-    # Features with few values repeat a row by chance, and then so will new rows.
-    others, parts = np.roll(distinct, len(distinct) // 2), blocks(len(distinct), X.shape[1])
-    agreed = sum((X[distinct[part]] == X[others[part]]).sum(axis=0) for part in parts)
-    log_chance = np.log((agreed + 1) / (len(distinct) + 1)).sum()
-    return numbers if log_chance + 2 * np.log(len(keys)) < _UNLIKELY else None
-
-
 def _shuffle(keys: Floats, generator: np.random.Generator) -> Integers:
     return generator.permutation(np.argsort(keys, kind="stable"))
 
 
-def _deal_rows(rows: ClassRows, order: Integers, n_folds: int) -> Integers:
+def _deal_rows(y: Integers, order: Integers, n_folds: int) -> Integers:
     dealt = np.empty(len(order), np.intp)
-    dealt[order[np.argsort(rows.y[order], kind="stable")]] = np.arange(len(order)) % n_folds
+    dealt[order[np.argsort(y[order], kind="stable")]] = np.arange(len(order)) % n_folds
     return dealt
 
 

@@ -42,6 +42,10 @@ class Frame(ABC):
         """(d,), sqrt(diag P); 0 for a feature that is left out."""
         return 1 / np.where(self.inverse_scale > 0, self.inverse_scale, np.inf)
 
+    def loadings(self, W: Floats, shrinkage: float) -> Floats:
+        """(d, k): W with the features' units taken out."""
+        return W * self.scale[:, None]
+
     @abstractmethod
     def to_features(self, V: Floats) -> Floats:
         """(m, k) directions as (d, k) weights of the features."""
@@ -82,7 +86,8 @@ class Scaled(Frame):
         self.pooled = self.statistics.scatter[self.kept][:, self.kept]
         self.pooled *= scale / self.statistics.divisor
         self.pooled *= scale[:, None]
-        self.eigenvalues = linear.spectrum(self.pooled)
+        self._variances, self._axes = np.linalg.eigh(self.pooled)
+        self.eigenvalues = linear.above_rounding(self._variances)
 
     def _drop_dependent(self, shares: Floats) -> None:
         total = self.pooled + (self.means.T * shares) @ self.means
@@ -98,6 +103,18 @@ class Scaled(Frame):
         if unexplained[dependent].max() < 1000 * linear.NEGLIGIBLE:
             self.dependent[self.kept[dependent]] = True
             self._keep(~(self.constant | self.dependent))
+
+    def loadings(self, W: Floats, shrinkage: float) -> Floats:
+        """Also their correlations, by the root of that matrix, as in Zuber and Strimmer's scores.
+
+        Else a column and its rounded copy would lead, by huge weights that cancel each other.
+        """
+        loadings = super().loadings(W, shrinkage)
+        roots = np.sqrt(
+            (1 - shrinkage) * np.maximum(self._variances, linear.NEGLIGIBLE) + shrinkage
+        )
+        loadings[self.kept] = self._axes @ (roots[:, None] * (self._axes.T @ loadings[self.kept]))
+        return loadings
 
     def to_features(self, V: Floats) -> Floats:
         W = np.zeros((len(self.origin), V.shape[1]))
@@ -133,7 +150,8 @@ class Span(Frame):
         self.mixture = linear.inverse_lower(factor[: self.rank])
         statistics = gather(self.coordinates, self.rows, per_class=False)
         self.means, self.pooled = statistics.means, statistics.pooled()
-        self.eigenvalues = linear.spectrum(self.pooled)[::-1][: len(rows.index) - len(rows.counts)]
+        values = linear.above_rounding(np.linalg.eigvalsh(self.pooled))
+        self.eigenvalues = values[::-1][: len(rows.index) - len(rows.counts)]
 
     def _scale_and_multiply(self, rows: ClassRows, weights: Floats) -> Floats:
         n = len(rows.index)

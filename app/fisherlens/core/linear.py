@@ -36,10 +36,9 @@ def pivoted_factor(A: Floats, tolerance: float) -> tuple[Floats, Integers]:
     return np.tril(factor[:rank].T), order - 1
 
 
-def spectrum(A: Floats) -> Floats:
-    """The eigenvalues that are more than rounding, of a covariance with variances of one size."""
-    values = np.asarray(np.linalg.eigvalsh(A), float)
-    return values[values > max(NEGLIGIBLE, 1e-14 * values[-1])]
+def above_rounding(values: NDArray[np.floating]) -> Floats:
+    """Of the ascending eigenvalues of a covariance with variances of one size."""
+    return np.asarray(values[values > max(NEGLIGIBLE, 1e-14 * values[-1])], float)
 
 
 def rank(A: Floats) -> int:

@@ -23,7 +23,7 @@ def working_memory(options: ProjectionOptions, outline: Outline, *, per_class: b
     validates = count_folds(options, sum(outline.counts.values()), d) > 0
     stacks = 5 if per_class else int(not is_wide(n, d) and is_cheap_per_class(n, d, c))
     covariances = c * k * k if per_class or c * k * k <= SMALL else 0
-    fit = (7 + stacks * c) * r * r + 6 * c * r + 4 * covariances + d * (k + 24) + n * 6
+    fit = (8 + stacks * c) * r * r + 6 * c * r + 4 * covariances + d * (k + 24) + n * 6
     if not stacks:
         fit += n * k
     if validates:  # a fold is fitted beside the whole

@@ -47,7 +47,7 @@ class Pair(Record):
 
 @dataclass(slots=True)  # a thousand models would take longer to make than a small fit
 class RankedFeature:
-    """`importance` is a share of the squared weights, with features in within-class deviations."""
+    """`importance` is a share of the squared weights of the standardised, decorrelated features."""
 
     feature: str
     importance: float
@@ -66,13 +66,26 @@ class Score(Record):
     recall: list[float | None] = Field(description="By class; null if it has no row.")
 
 
+class Estimate(Record):
+    """The held-out error of rows whose classes are as common as the priors say."""
+
+    error: float
+    standard_error: float
+    chance_error: float
+
+
 class Validation(Score):
     """The score of rows that were held out, with everything fitted again without them."""
 
     folds: int
-    standard_error: float = Field(description="Of `error`, taking the rows as independent.")
+    standard_error: float = Field(
+        description="Of `error`, allowing for weights, and for groups or copies of rows."
+    )
     chance_error: float = Field(description="The error of always naming the commonest class.")
-    better_than_guessing: bool
+    at_priors: Estimate | None = Field(
+        None, description="The same three, if the priors are not the classes' shares of the table."
+    )
+    better_than_guessing: bool = Field(description="Judged at the priors.")
 
 
 class HeldOut(Record):

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fisherlens.core.arrays import Floats, project
+from fisherlens.core.arrays import Floats, Integers, project
+from fisherlens.core.copies import number_copies
 from fisherlens.core.frames import Frame, Scaled, Span
 from fisherlens.core.sample import UNLABELLED, Sample
 from fisherlens.core.statistics import ClassRows, ClassStatistics, gather
@@ -28,6 +29,22 @@ class Training:
             return self.statistics
         frame = self.frame
         return ClassStatistics(self.rows.counts, self.rows.totals, frame.means, frame.pooled, None)
+
+    @cached_property
+    def keys(self) -> Floats:
+        """A number for each of `rows` that depends on neither its position nor the units."""
+        scale, generator = self.frame.inverse_scale, np.random.default_rng(0).spawn(1)[0]
+        weights, used = np.zeros((len(scale), 1)), np.flatnonzero(scale)
+        weights[used, 0] = generator.standard_normal(len(used)) * scale[used]
+        return project(self.sample.X, self.frame.origin, weights, self.rows.index).ravel()
+
+    @cached_property
+    def units(self) -> Integers | None:
+        """For each of `rows`, the number of its group or of its copies; None if all stand alone."""
+        groups, index = self.sample.groups, self.rows.index
+        if groups is None:
+            return number_copies(self.sample.X, index, self.keys)
+        return np.unique(groups[index], return_inverse=True)[1]
 
     def projected(self, center: Floats, W: Floats, *, per_class: bool) -> ClassStatistics:
         """The class statistics of (X - center) W. Shards of many classes use their sample."""

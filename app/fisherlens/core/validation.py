@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from fisherlens.core.arrays import Floats, Integers
+from fisherlens.core.arrays import Booleans, Floats, Integers
 from fisherlens.core.calibration import calibrate
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.folds import NEVER, split
 from fisherlens.core.progress import Observer
 from fisherlens.core.projection import Projection
-from fisherlens.core.result import Validation
+from fisherlens.core.result import Estimate, Validation
 from fisherlens.core.scoring import compare
 from fisherlens.core.training import Training
 from fisherlens.core.wording import listed
@@ -54,13 +54,22 @@ def validated(
     totals = np.bincount(y, weights, len(sample.classes))
     scores -= scores.max(axis=1, keepdims=True)
     by_priors = weights * gaussians.priors[y] / totals[y]
-    power, prior_power, convincing = calibrate(
-        scores, y, gaussians.log_priors, by_priors / by_priors.sum()
-    )
+    by_priors /= by_priors.sum()
+    units = _units_of(training, held_out)
+    size = _worth((scores + gaussians.log_priors).argmax(axis=1) != y, by_priors, units)
+    power, prior_power, convincing = calibrate(scores, y, gaussians.log_priors, by_priors, size)
     scores *= power
     scores += prior_power * gaussians.log_priors
+    shares = training.summary.totals / training.summary.totals.sum()
     validation = describe(
-        y, scores.argmax(axis=1), sample.classes, weights, n_folds, convincing=convincing
+        y,
+        scores.argmax(axis=1),
+        sample.classes,
+        weights,
+        n_folds,
+        units=units,
+        by_priors=None if np.allclose(gaussians.priors, shares) else by_priors,
+        convincing=convincing,
     )
     return replace(
         projection,
@@ -77,29 +86,70 @@ def describe(
     weights: Floats,
     n_folds: int,
     *,
+    units: Integers | None = None,
+    by_priors: Floats | None = None,
     convincing: bool = False,
 ) -> Validation:
-    """Of held-out predictions. `convincing` says that their probabilities beat guessing."""
-    score = compare(y, predicted, classes, weights)
-    error, chance = score["error"], max(1 - np.bincount(y, weights).max() / weights.sum(), 0)
-    size = weights.sum() ** 2 / (weights @ weights)
-    clear_gain = chance - error > 3 * math.sqrt(chance * (1 - chance) / size)
+    """Of held-out predictions. `convincing` says that their probabilities beat guessing.
+
+    Rows with one number in `units` may err together. `by_priors` are the rows' weights at the
+    priors, if those are not the table's own.
+    """
+    misses = y != predicted
+    plain = _estimate(misses, y, weights, units)
+    at_priors = None if by_priors is None else _estimate(misses, y, by_priors, units)
+    judged, size = (
+        at_priors or plain,
+        _worth(misses, weights if by_priors is None else by_priors, units),
+    )
+    chance = judged.chance_error
+    clear_gain = chance - judged.error > 3 * math.sqrt(chance * (1 - chance) / size)
     return Validation(
-        **score,
+        **(dict(plain) | compare(y, predicted, classes, weights)),
         folds=n_folds,
-        standard_error=math.sqrt(error * (1 - error) / size),
-        chance_error=chance,
+        at_priors=at_priors,
         better_than_guessing=convincing or clear_gain,
     )
 
 
+def _estimate(misses: Booleans, y: Integers, weights: Floats, units: Integers | None) -> Estimate:
+    error = float(np.average(misses, weights=weights))
+    return Estimate(
+        error=error,
+        standard_error=math.sqrt(error * (1 - error) / _worth(misses, weights, units)),
+        chance_error=max(1 - np.bincount(y, weights).max() / weights.sum(), 0),
+    )
+
+
+def _worth(misses: Booleans, weights: Floats, units: Integers | None) -> float:
+    """How many independent rows of one weight would tell the error as closely."""
+    shares = weights / weights.sum()
+    size = 1 / float(shares @ shares)
+    if units is None:
+        return size
+    error, totals = float(shares @ misses), np.bincount(units, shares)
+    fewest = 1 / float(totals @ totals)  # if a unit's rows always err together
+    if misses.all() or not misses.any():
+        return fewest
+    pulls = np.bincount(units, shares * (misses - error))
+    return min(size, error * (1 - error) / max(float(pulls @ pulls), 1e-300))
+
+
+def _units_of(training: Training, held_out: Integers) -> Integers | None:
+    if training.units is None:
+        return None
+    units = np.zeros(len(training.sample.y), np.intp)
+    units[training.rows.index] = training.units
+    return units[held_out]
+
+
 def _warnings(validation: Validation) -> list[str]:
-    warnings = []
+    warnings, judged = [], validation.at_priors or validation
     if not validation.better_than_guessing:
         warnings.append(
             f"On held-out rows this fit does no better than guessing, within the noise: its error "
-            f"is {validation.error:.0%}, and always naming the commonest class gives "
-            f"{validation.chance_error:.0%}. Do not trust a clean plot of the training rows."
+            f"is {judged.error:.0%}, and always naming the commonest class gives "
+            f"{judged.chance_error:.0%}. Do not trust a clean plot of the training rows."
         )
     recalls = zip(validation.classes, validation.recall, strict=True)
     if unseen := [label for label, recall in recalls if recall is None]:

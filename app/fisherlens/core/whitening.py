@@ -21,7 +21,10 @@ class Whitened:
     def __init__(self, training: Training, options: ProjectionOptions) -> None:
         self.training, self.frame = training, training.frame
         self.priors = _priors(training, options)
-        self.freedom = training.summary.sizes - 1
+        # A weight brings no news, but at a given shrinkage it stands for that many rows exactly.
+        summary = training.summary
+        self.sizes = summary.counts.astype(float) if options.shrinkage == "auto" else summary.sizes
+        self.freedom = summary.sizes - 1
         self.shrinkage = self._choose_shrinkage(options.shrinkage)
         # The least ridge that makes a singular covariance invertible gives the limit as it nears 0.
         singular = self.frame.within_rank < len(self.frame.pooled)
@@ -81,7 +84,7 @@ class Whitened:
     def choose_pooling(self, given: float | Literal["auto"]) -> float:
         if given != "auto":
             return given
-        return choose_pooling(self.unpooled, self.freedom, self._fourth_moments())
+        return choose_pooling(self.unpooled, self.sizes - 1, self._fourth_moments())
 
     def _fourth_moments(self) -> Floats | None:
         """By class. A wide table has too few rows to tell, and shards have kept only some."""

@@ -113,6 +113,7 @@ def _environment() -> "Environment":
         "methods": OPTIONS,
         "most_classes": MOST_CLASSES,
         "shaded_cells": confusion.shaded_cells,
+        "is_weighted": confusion.is_weighted,
         "commonest_mistakes": confusion.commonest_mistakes,
     }
     return environment

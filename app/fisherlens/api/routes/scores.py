@@ -1,5 +1,8 @@
 """Score a job on a user's own test rows."""
 
+from typing import Any
+
+import numpy as np
 from fastapi import APIRouter, Request, Response
 
 from fisherlens.api import spec
@@ -8,12 +11,17 @@ from fisherlens.api.replies import shape_reply
 from fisherlens.api.service import Caller, JobId, Who
 from fisherlens.api.shapes import ScoreReply
 from fisherlens.api.uploads import Upload
+from fisherlens.core.arrays import Floats
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.matching import matching_columns
 from fisherlens.core.model import Model
+from fisherlens.core.result import Score
+from fisherlens.core.wording import listed
 from fisherlens.jobs.datasets import load_sample
 from fisherlens.jobs.incomplete import described_for, restored
-from fisherlens.jobs.outputs import labels_at
+from fisherlens.jobs.outputs import Projection, labels_at, read_projection
+
+_FEW_SEEN = 0.05  # of the rows
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["new rows"])
 
@@ -34,18 +42,44 @@ def _score(who: Caller, id: str, model: Model, body: Body) -> ScoreReply:
         table, _ = upload.read_for(job, model, who.service.limits)
         sample, warnings = table.sample, table.warnings
     else:
-        record = who.dataset(str(dataset_id))
+        _check_dataset(dataset_id, upload)
+        record = who.dataset(dataset_id)
         store = who.backend.store
         warnings = described_for(store, record, model.features).warnings
         sample, _ = restored(store, record, model.features, load_sample(store, record))
-        if record.id in job.datasets:
-            warnings = [*warnings, "The job was fitted to these rows: this is a training error."]
     if not sample.classes:
         detail = f"No row has a label. Name their column with `label`; the job's was {job.label!r}."
         raise InvalidInput("no_labels", detail)
-    found = model.score(
-        matching_columns(sample, model.features),
-        labels_at(sample.classes, sample.y),
-        sample.weights,
-    )
+    X = matching_columns(sample, model.features)
+    found = model.score(X, labels_at(sample.classes, sample.y), sample.weights)
+    warnings = [*warnings, *_unknown_labels(found, model)]
+    if dataset_id in job.datasets:
+        warnings.append("The job was fitted to these rows: this is a training error.")
+    else:
+        warnings += _seen_rows(model.transform(X), read_projection(who.backend.store, job))
     return ScoreReply(**(dict(found) | {"warnings": warnings}))
+
+
+def _check_dataset(dataset_id: Any, upload: Upload) -> None:
+    if not isinstance(dataset_id, str):
+        raise InvalidInput("invalid_option", "`dataset` must be one id. Score shards one by one.")
+    if upload.arrays and upload.arrays["X"] is not None:
+        raise InvalidInput("invalid_option", "The body has both `dataset` and `X`. Send only one.")
+
+
+def _unknown_labels(found: Score, model: Model) -> list[str]:
+    unknown = found.classes[len(model.classes) :]
+    return [f"The job has no class {listed(unknown)}, so those rows are errors."] if unknown else []
+
+
+def _seen_rows(Y: Floats, fitted: Projection) -> list[str]:
+    """The training file, sent again, is known by where its rows land."""
+    known = np.sort(fitted.Y[[label is not None for label in fitted.labels]].sum(axis=1))
+    places, rounding = Y.sum(axis=1), 1e-11 * np.abs(known).max(initial=0)
+    first, last = (np.searchsorted(known, places + gap) for gap in (-rounding, rounding))
+    if (seen := np.count_nonzero(last > first)) <= _FEW_SEEN * len(Y):
+        return []
+    return [
+        f"The job was fitted to rows equal to {seen:,} of these {len(Y):,}. "
+        "If they are the same samples, that part is a training error."
+    ]

@@ -47,9 +47,7 @@ class ViewFinder:
         if unpooled and training.statistics is not None and not _knows_classes(training):
             training = prepare(training.sample, per_class=True)
         self.whitened, self.seed = Whitened(training, options), options.seed
-        # A weight brings no news, but at a given shrinkage it stands for that many rows exactly.
-        summary = training.summary
-        self.sizes = summary.counts.astype(float) if options.shrinkage == "auto" else summary.sizes
+        self.sizes = self.whitened.sizes
         if unpooled:
             self.whitened.covariances(0.0)  # refuses a singular class by name
 

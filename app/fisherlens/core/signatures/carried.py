@@ -32,6 +32,7 @@ def carried_model(method: str, source: Model, before: Gaussians, projection: Pro
         projection,
         features=source.features,
         classes=source.classes,
+        ranking=source.result.feature_ranking,
         counts=source.counts,
         scale=scale,
         original=original,
