@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Sequence
+from functools import cache
 from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
 
@@ -122,9 +123,11 @@ def _texts(name: str, items: Any, count: int, noun: str) -> list[str]:
     if not isinstance(items, list | tuple) or len(items) != count:
         detail = f"`{name}` must be a list with an item for each {noun} of X, which has {count:,}."
         raise InvalidInput("invalid_rows", detail)
-    if any(isinstance(item, list | dict) for item in items):
+    kinds = set(map(type, items))
+    if any(issubclass(kind, list | dict) for kind in kinds):
         raise InvalidInput("invalid_rows", f"Each item of `{name}` must be a string or a number.")
-    return [_text(item) for item in items]
+    # Labels repeat. Among several types a cache would take True for 1.
+    return list(map(cache(_text) if len(kinds) == 1 else _text, items))
 
 
 def _text(item: Any) -> str:
