@@ -94,13 +94,12 @@ def fit_training(training: Training, options: Options, observer: Observer) -> Mo
     warnings = _data_warnings(training) + projection.warnings
     if training.sampled:
         warnings += _sampling_warnings(training, method, projection)
-    loadings = training.frame.loadings(projection.W, projection.fields["shrinkage"])
     return build_model(
         options.method,
         replace(projection, warnings=warnings),
         features=training.sample.features,
         classes=training.sample.classes,
-        ranking=rank_features(loadings, projection.gaussians, training.sample.features),
+        ranking=rank_features(projection, training),
         counts=training.summary.sizes,
         scale=training.frame.scale,
         original=_original(training, projection),

@@ -42,9 +42,9 @@ class Frame(ABC):
         """(d,), sqrt(diag P); 0 for a feature that is left out."""
         return 1 / np.where(self.inverse_scale > 0, self.inverse_scale, np.inf)
 
-    def loadings(self, W: Floats, shrinkage: float) -> Floats:
-        """(d, k): W with the features' units taken out."""
-        return W * self.scale[:, None]
+    def standardise(self, W: Floats, shrinkage: float) -> None:
+        """Takes the features' units out of (d, k) weights, in place."""
+        W *= self.scale[:, None]
 
     @abstractmethod
     def to_features(self, V: Floats) -> Floats:
@@ -104,17 +104,16 @@ class Scaled(Frame):
             self.dependent[self.kept[dependent]] = True
             self._keep(~(self.constant | self.dependent))
 
-    def loadings(self, W: Floats, shrinkage: float) -> Floats:
+    def standardise(self, W: Floats, shrinkage: float) -> None:
         """Also their correlations, by the root of that matrix, as in Zuber and Strimmer's scores.
 
         Else a column and its rounded copy would lead, by huge weights that cancel each other.
         """
-        loadings = super().loadings(W, shrinkage)
+        super().standardise(W, shrinkage)
         roots = np.sqrt(
             (1 - shrinkage) * np.maximum(self._variances, linear.NEGLIGIBLE) + shrinkage
         )
-        loadings[self.kept] = self._axes @ (roots[:, None] * (self._axes.T @ loadings[self.kept]))
-        return loadings
+        W[self.kept] = self._axes @ (roots[:, None] * (self._axes.T @ W[self.kept]))
 
     def to_features(self, V: Floats) -> Floats:
         W = np.zeros((len(self.origin), V.shape[1]))

@@ -1,26 +1,24 @@
 """Each feature's part in a projection."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from fisherlens.core.arrays import Floats
 from fisherlens.core.gaussians import Gaussians
 from fisherlens.core.linear import inverse_lower
+from fisherlens.core.projection import Projection
 from fisherlens.core.result import RankedFeature
+from fisherlens.core.training import Training
 
 MOST_RANKED = 1000
 
 
-def rank_features(
-    loadings: Floats, classes: Gaussians, features: Sequence[str]
-) -> list[RankedFeature]:
-    """By their squared (d, k) loadings, which are those of `Frame.loadings`."""
-    weighted = loadings @ _worth(classes)
-    parts = np.einsum("dk,dk->d", weighted, weighted)
+def rank_features(projection: Projection, training: Training) -> list[RankedFeature]:
+    weights = projection.W @ _worth(projection.gaussians)
+    training.frame.standardise(weights, projection.fields["shrinkage"])
+    parts = np.einsum("dk,dk->d", weights, weights)
     parts /= parts.sum() or 1.0
     order = np.argsort(-parts, kind="stable")[:MOST_RANKED]
-    names = map(features.__getitem__, order.tolist())
+    names = map(training.sample.features.__getitem__, order.tolist())
     return list(map(RankedFeature, names, parts[order].tolist()))
 
 
