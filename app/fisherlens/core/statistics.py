@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fisherlens.core.arrays import Floats, Integers, blocks
+from fisherlens.core.blas import for_each
 from fisherlens.core.products import Products
 
 
@@ -138,9 +139,10 @@ def gather(X: Floats, rows: ClassRows, *, per_class: bool) -> ClassStatistics:
 def _sum_by_class(X: Floats, rows: ClassRows, origins: Floats) -> tuple[Floats, Floats]:
     c, d = origins.shape
     sums, products = np.zeros((c, d)), np.zeros((c, d, d))
-    for i, (start, count) in enumerate(
-        zip(rows.starts.tolist(), rows.counts.tolist(), strict=True)
-    ):
+    starts, counts = rows.starts.tolist(), rows.counts.tolist()
+
+    def add_class(i: int) -> None:
+        start, count = starts[i], counts[i]
         members, product = slice(start, start + count), Products(products[i])
         if count > _rows_per_product(d):  # typical values make smaller squares than any one row
             origins[i] = np.sort(X[rows.index[members][:15]], axis=0)[7]
@@ -155,6 +157,8 @@ def _sum_by_class(X: Floats, rows: ClassRows, origins: Floats) -> tuple[Floats, 
             sums[i] += roots @ values
             product.add(values)
         product.flush()
+
+    for_each(add_class, rows.counts * d)
     return sums, products
 
 
