@@ -79,7 +79,8 @@ class Validation(Score):
 
     folds: int
     standard_error: float = Field(
-        description="Of `error`, allowing for weights, and for groups or copies of rows."
+        description="Of `error`, allowing for weights, and for groups or copies of rows. "
+        "Mlse and mlest allow for weights only."
     )
     chance_error: float = Field(description="The error of always naming the commonest class.")
     at_priors: Estimate | None = Field(
