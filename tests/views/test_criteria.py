@@ -32,7 +32,7 @@ def whiten(X, y, weights=None, **options):
 
 def criterion(whitened, k, objective, pooling=0.3, penalty=1.0, spread=None):
     spread = spread or Spread.of_rows(whitened, whitened.training.rows)
-    overfitting = Overfitting.of(whitened, whitened.freedom + 1).times(penalty)
+    overfitting = Overfitting.of(whitened).times(penalty)
     return MinError(whitened, spread, overfitting, k, objective, pooling)
 
 

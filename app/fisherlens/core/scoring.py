@@ -8,6 +8,12 @@ import numpy as np
 from fisherlens.core.arrays import Floats, Integers
 
 
+def weights_at_priors(y: Integers, weights: Floats, priors: Floats) -> Floats:
+    """Weights that sum to 1, and make the classes that are present as common as their priors."""
+    scaled: Floats = weights * priors[y] / np.bincount(y, weights)[y]
+    return scaled / float(scaled.sum())
+
+
 def compare(
     truth: Integers, predicted: Integers, classes: Sequence[str], weights: Floats | None = None
 ) -> dict[str, Any]:

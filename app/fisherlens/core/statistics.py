@@ -43,6 +43,11 @@ class ClassRows:
             return self.counts.astype(float)
         return np.bincount(self.y, self.weights, len(self.counts)).astype(float)
 
+    def shares(self, priors: Floats) -> Floats:
+        """(n,), each row's weight when those of a class sum to its prior."""
+        shares = (priors / self.totals)[self.y]
+        return shares if self.weights is None else shares * self.weights
+
     def renumbered(self) -> "ClassRows":
         """The same rows, for a table that holds just them and in this order."""
         return ClassRows(np.arange(len(self.index)), self.counts, self.weights)

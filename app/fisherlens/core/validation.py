@@ -13,7 +13,7 @@ from fisherlens.core.folds import NEVER, split
 from fisherlens.core.progress import Observer
 from fisherlens.core.projection import Projection
 from fisherlens.core.result import Estimate, Validation
-from fisherlens.core.scoring import compare
+from fisherlens.core.scoring import compare, weights_at_priors
 from fisherlens.core.training import Training
 from fisherlens.core.wording import listed
 
@@ -51,10 +51,8 @@ def validated(
     sample, gaussians = training.sample, projection.gaussians
     y = sample.y[held_out]
     weights = np.ones(len(y)) if sample.weights is None else sample.weights[held_out]
-    totals = np.bincount(y, weights, len(sample.classes))
     scores -= scores.max(axis=1, keepdims=True)
-    by_priors = weights * gaussians.priors[y] / totals[y]
-    by_priors /= by_priors.sum()
+    by_priors = weights_at_priors(y, weights, gaussians.priors)
     units = _units_of(training, held_out)
     size = _worth((scores + gaussians.log_priors).argmax(axis=1) != y, by_priors, units)
     power, prior_power, convincing = calibrate(scores, y, gaussians.log_priors, by_priors, size)
@@ -96,14 +94,10 @@ def describe(
     priors, if those are not the table's own.
     """
     misses = y != predicted
-    plain = _estimate(misses, y, weights, units)
-    at_priors = None if by_priors is None else _estimate(misses, y, by_priors, units)
-    judged, size = (
-        at_priors or plain,
-        _worth(misses, weights if by_priors is None else by_priors, units),
-    )
-    chance = judged.chance_error
-    clear_gain = chance - judged.error > 3 * math.sqrt(chance * (1 - chance) / size)
+    plain, clear_gain = _estimate(misses, y, weights, units)
+    at_priors = None
+    if by_priors is not None:
+        at_priors, clear_gain = _estimate(misses, y, by_priors, units)
     return Validation(
         **(dict(plain) | compare(y, predicted, classes, weights)),
         folds=n_folds,
@@ -112,13 +106,16 @@ def describe(
     )
 
 
-def _estimate(misses: Booleans, y: Integers, weights: Floats, units: Integers | None) -> Estimate:
-    error = float(np.average(misses, weights=weights))
-    return Estimate(
-        error=error,
-        standard_error=math.sqrt(error * (1 - error) / _worth(misses, weights, units)),
-        chance_error=max(1 - np.bincount(y, weights).max() / weights.sum(), 0),
+def _estimate(
+    misses: Booleans, y: Integers, weights: Floats, units: Integers | None
+) -> tuple[Estimate, bool]:
+    """The error at these weights, and whether it is clearly less than that of guessing."""
+    error, size = float(np.average(misses, weights=weights)), _worth(misses, weights, units)
+    chance = max(1 - np.bincount(y, weights).max() / weights.sum(), 0)
+    found = Estimate(
+        error=error, standard_error=math.sqrt(error * (1 - error) / size), chance_error=chance
     )
+    return found, bool(chance - error > 3 * math.sqrt(chance * (1 - chance) / size))
 
 
 def _worth(misses: Booleans, weights: Floats, units: Integers | None) -> float:

@@ -24,7 +24,6 @@ class Whitened:
         # A weight brings no news, but at a given shrinkage it stands for that many rows exactly.
         summary = training.summary
         self.sizes = summary.counts.astype(float) if options.shrinkage == "auto" else summary.sizes
-        self.freedom = summary.sizes - 1
         self.shrinkage = self._choose_shrinkage(options.shrinkage)
         # The least ridge that makes a singular covariance invertible gives the limit as it nears 0.
         singular = self.frame.within_rank < len(self.frame.pooled)
@@ -150,9 +149,7 @@ class Whitened:
         if known is not None:
             return self.frame.origin + self.priors @ (known.means - self.frame.origin)
         shares = np.zeros(len(self.training.sample.X))
-        shares[rows.index] = (self.priors / rows.totals)[rows.y]
-        if rows.weights is not None:
-            shares[rows.index] *= rows.weights
+        shares[rows.index] = rows.shares(self.priors)
         return shares @ self.training.sample.X
 
 

@@ -43,7 +43,7 @@ class MinError:
         self.overfitting, self.objective = overfitting, objective
         self.pooling = float(np.mean(pooling))
         # Each class's own part in its covariance. A class of one row has none.
-        self.own = np.where(whitened.freedom > 0, 1 - pooling, 0.0)[:, None, None]
+        self.own = np.where(whitened.training.summary.sizes > 1, 1 - pooling, 0.0)[:, None, None]
         self.drawn = share_of_draws(objective, self.pooling)
         self.draws = Draws(self.priors, k, draws_per_class(objective, len(self.priors)))
         self.labels, self.weights = self._label_points()
@@ -94,9 +94,8 @@ class MinError:
             return None, self.draws.weights
         rows, labels, weights = self.spread.rows, [], []
         if self.drawn < 1:
-            shares = (1 - self.drawn) * (self.priors / rows.totals)[rows.y]
             labels.append(rows.y)
-            weights.append(shares if rows.weights is None else shares * rows.weights)
+            weights.append((1 - self.drawn) * rows.shares(self.priors))
         if self.drawn > 0:
             labels.append(self.draws.labels)
             weights.append(self.drawn * self.draws.weights)

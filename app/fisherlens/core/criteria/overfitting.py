@@ -29,13 +29,12 @@ class Overfitting:
     straying: float
 
     @classmethod
-    def of(cls, whitened: Whitened, sizes: Floats) -> Self:
-        """`sizes` are the rows that each class counts as."""
+    def of(cls, whitened: Whitened) -> Self:
         metric, fisher = whitened.basis.T @ whitened.basis, whitened.discriminants[0]
         r, found = fisher.shape
-        n = effective_rows(whitened.priors, sizes)
+        n = effective_rows(whitened.priors, whitened.sizes)
         length, variance = _along_discriminants(whitened)
-        leverage = (r - whitened.ridge * np.trace(metric)) / max((sizes - 1).sum(), 1)
+        leverage = (r - whitened.ridge * np.trace(metric)) / max((whitened.sizes - 1).sum(), 1)
         # As in generalised cross-validation, a left-out row lies 1 / (1 - leverage) as far out.
         hidden = max(variance / max(1 - leverage, 1e-6) ** 2 - 1, 0.0)
         straying = _STRAYING * math.sqrt(r - found) / n

@@ -49,9 +49,8 @@ def fit_auto(training: Training, options: AutoOptions, observer: Observer) -> Pr
     if isinstance(final, LdaOptions):
         projection = fit_lda(training, final, SILENT)
     else:
-        finder = (
-            finder if final.shrinkage == base.shrinkage else min_error.ViewFinder(training, final)
-        )
+        if final.shrinkage != base.shrinkage:
+            finder = min_error.ViewFinder(training, final)
         projection = finder.fit(final, SILENT)
     candidates = [_describe(trial, settings if trial is winner else None) for trial in trials]
     return replace(

@@ -18,6 +18,7 @@ from fisherlens.core.methods.min_error_starts import FEW_COMPONENTS, count_start
 from fisherlens.core.options.fisher import LdaOptions
 from fisherlens.core.options.min_error import MinErrorOptions
 from fisherlens.core.progress import SILENT, Observer
+from fisherlens.core.scoring import weights_at_priors
 from fisherlens.core.training import Training
 from fisherlens.core.whitening import Whitened
 
@@ -66,8 +67,7 @@ class Trials:
         held = np.concatenate([np.empty(0, np.intp), *(fold.held for fold in self.folds)])
         self.y = sample.y[held]
         weights = np.ones(len(held)) if sample.weights is None else sample.weights[held]
-        weights *= whitened.priors[self.y] / np.bincount(self.y, weights)[self.y]
-        self.weights = weights / weights.sum()
+        self.weights = weights_at_priors(self.y, weights, whitened.priors)
         self.row = float(self.weights @ self.weights)  # the weight of a typical held-out row
 
     def run(self, settings: Settings, k: int) -> Trial | None:

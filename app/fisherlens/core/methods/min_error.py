@@ -47,7 +47,6 @@ class ViewFinder:
         if unpooled and training.statistics is not None and not _knows_classes(training):
             training = prepare(training.sample, per_class=True)
         self.whitened, self.seed = Whitened(training, options), options.seed
-        self.sizes = self.whitened.sizes
         if unpooled:
             self.whitened.covariances(0.0)  # refuses a singular class by name
 
@@ -55,7 +54,7 @@ class ViewFinder:
         if options.pooling != "auto":
             return options.pooling
         d = int(np.count_nonzero(self.whitened.frame.inverse_scale))
-        return search_pooling(d, k, self.sizes)
+        return search_pooling(d, k, self.whitened.sizes)
 
     def fit(self, options: MinErrorOptions, observer: Observer) -> Projection:
         projection = self.find(options, observer)
@@ -83,10 +82,10 @@ class ViewFinder:
         view = conclude(whitened, W, fields, pooling=None if once else pooling, V=V)
         if options.pooling != "auto" or pooling == 1:
             return view
-        view = pool_by_evidence(view, self.sizes)
+        view = pool_by_evidence(view, whitened.sizes)
         if options.objective == "bayes-error":  # which goes by class statistics alone
             return view
-        return pool_by_errors(view, self.sizes, whitened.training.sample.X, self._thinned.rows)
+        return pool_by_errors(view, whitened.sizes, whitened.training.sample.X, self._thinned.rows)
 
     def _search(
         self, k: int, pooling: float, options: MinErrorOptions, observer: Observer
@@ -94,7 +93,7 @@ class ViewFinder:
         whitened, spread = self.whitened, self._spread(options.objective, pooling)
         penalty = float(options.shrinkage != 0) if options.penalty == "auto" else options.penalty
         overfitting = self._overfitting.times(penalty)
-        shares = by_class(pooling, self.sizes) if options.pooling == "auto" else pooling
+        shares = by_class(pooling, whitened.sizes) if options.pooling == "auto" else pooling
         criterion = MinError(whitened, spread, overfitting, k, options.objective, shares)
         origins = starts(whitened, spread if pooling < 1 else None, k, self.seed)
         # Turning V within its span would gain something, but only by dodging the particular draws.
@@ -122,7 +121,7 @@ class ViewFinder:
 
     @cached_property
     def _overfitting(self) -> Overfitting:
-        return Overfitting.of(self.whitened, self.sizes)
+        return Overfitting.of(self.whitened)
 
 
 def _knows_classes(training: Training) -> bool:

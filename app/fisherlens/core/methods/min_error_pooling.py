@@ -43,8 +43,7 @@ def pool_by_evidence(view: Projection, sizes: Floats) -> Projection:
     Never less than the search did, for it has sought out differences, and so they flatter.
     """
     own, least, known = view.class_covariances, view.fields["pooling"], sizes > 1
-    if own is None or least == 1:
-        return view
+    assert own is not None
     variances = np.maximum(np.linalg.eigvalsh(own[known]), 0)
     pooling = max(
         np.linspace(least, 1, _STEPS).tolist(),
@@ -59,12 +58,12 @@ def pool_by_errors(view: Projection, sizes: Floats, X: Floats, rows: ClassRows) 
     A count or a zero-filled feature can be constant in most of a class. Its covariance then
     differs beyond all chance, and yet the Gaussian that it gives is far too thin.
     """
-    if view.class_covariances is None or view.fields["pooling"] == 1:
+    if view.fields["pooling"] == 1:
         return view
     rival = _pooled(view, (1 + view.fields["pooling"]) / 2, sizes)
     Y, priors = project(X, view.center, view.W, rows.index), view.gaussians.priors
     before, after = (each.gaussians.classify(Y) != rows.y for each in (view, rival))
-    weights = (priors / rows.totals)[rows.y] * (1 if rows.weights is None else rows.weights)
+    weights = rows.shares(priors)
     noise = math.sqrt(weights @ (before != after) / effective_rows(priors, sizes))
     return rival if weights @ before - weights @ after > max(2 * noise, _WORTHWHILE) else view
 
