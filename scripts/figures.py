@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import fisherlens
-from fisherlens.core.arrays import Floats
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.progress import Observer
 
 CLASSES = (1, 2, 3)

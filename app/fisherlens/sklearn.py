@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fisherlens.core.arrays import Floats
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.library import fit
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.options import DEFAULT_METHOD, OPTIONS
 
 try:

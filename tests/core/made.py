@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.datasets import load_iris
 
 from fisherlens.core.methods.base import Supervised
-from fisherlens.core.methods.table import METHODS
+from fisherlens.core.methods.registry import METHODS
 from fisherlens.core.progress import Observer
 
 SUPERVISED = [name for name, method in METHODS.items() if isinstance(method, Supervised)]

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import fisherlens
-from fisherlens.core.blas import for_each
+from fisherlens.core.numerics.threads import for_each
 from tests.harness import blobs
 
 

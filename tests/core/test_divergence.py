@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer
 
 import fisherlens
-from fisherlens.core.criteria.divergence import DenseDivergence
+from fisherlens.core.methods.divergence.criterion import DenseDivergence
 from fisherlens.core.solvers.lbfgs import minimise
 from tests.core.made import Recorder, divergence, moments, numerical_gradient, table, wide
 from tests.data import load

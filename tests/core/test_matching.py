@@ -4,8 +4,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fisherlens
+from fisherlens.core.data.features import positions
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.matching import positions
 from tests.harness import blobs
 
 

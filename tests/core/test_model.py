@@ -10,7 +10,7 @@ from sklearn.metrics import confusion_matrix, precision_score, recall_score
 
 import fisherlens
 from fisherlens import InvalidInput, Model
-from fisherlens.core import archive
+from fisherlens.core.model import archive
 from tests.core.made import SUPERVISED, iris, moments, noise, pair_divergence, table, wide
 
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import fisherlens
-from fisherlens.core.methods.table import METHODS
+from fisherlens.core.methods.registry import METHODS
 from fisherlens.core.options import OPTIONS, parse_options
 from tests.core.made import iris
 

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 import fisherlens
 from fisherlens import InvalidInput
 from fisherlens.core import shards
+from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.fitting import estimate_memory, fit_sample
 from fisherlens.core.options import parse_options
-from fisherlens.core.sample import Outline, Sample
 from tests.core.made import SUPERVISED, noise, table, wide
 
 

@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import rosen, rosen_der
 
-from fisherlens.core.criteria.divergence import DenseDivergence
-from fisherlens.core.criteria.fisher import Fisher
-from fisherlens.core.solvers.householder import generators_of, on_generators, reflected
+from fisherlens.core.methods.divergence.criterion import DenseDivergence
+from fisherlens.core.methods.divergence.reflections import generators_of, on_generators, reflected
+from fisherlens.core.methods.fisher.criterion import Fisher
 from fisherlens.core.solvers.lbfgs import minimise
 from tests.core.made import divergence, moments, numerical_gradient, table
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fisherlens.core.products import Products
-from fisherlens.core.statistics import ClassRows, gather
+from fisherlens.core.numerics.gram import Products
+from fisherlens.core.training.statistics import ClassRows, gather
 from tests.core.made import moments, table
 
 

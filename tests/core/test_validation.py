@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fisherlens
-from fisherlens.core.calibration import calibrate
-from fisherlens.core.folds import NEVER, assign_folds, split
-from fisherlens.core.sample import Sample
-from fisherlens.core.training import prepare
+from fisherlens.core.data.sample import Sample
+from fisherlens.core.evaluation.calibration import calibrate
+from fisherlens.core.evaluation.folds import NEVER, assign_folds, split
+from fisherlens.core.training.training import prepare
 from tests.core.made import SUPERVISED, Recorder, moments, noise, table, wide
 
 

@@ -31,7 +31,7 @@ SHOW = {
     "estimator": "from fisherlens.sklearn import *; help(Discriminant(step_size=1))",
     "form": """
 from fisherlens.api.forms import fit_form
-from fisherlens.jobs.records import Page
+from fisherlens.jobs.replies import Page
 from fisherlens.report.pages import home_page
 print(home_page(Page(items=[], next=None), fit_form(), is_first=True).text)
 """,

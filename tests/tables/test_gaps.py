@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fisherlens.tables.gaps import blank_array
+from fisherlens.tables.roles.missing import blank_array
 from tests.tables.files import CLEAN, X, from_columns, read, refusal
 
 

@@ -9,15 +9,15 @@ from scipy.integrate import quad
 from scipy.stats import multivariate_normal, norm
 
 import fisherlens
-from fisherlens.core.criteria.bayes_error import bayes_error, error_on_a_line
-from fisherlens.core.criteria.min_error import MinError
-from fisherlens.core.criteria.overfitting import Overfitting
-from fisherlens.core.criteria.spread import Spread
-from fisherlens.core.gaussians import Gaussians
+from fisherlens.core.data.sample import Sample
+from fisherlens.core.methods.min_error.bayes_error import bayes_error, error_on_a_line
+from fisherlens.core.methods.min_error.criterion import MinError
+from fisherlens.core.methods.min_error.overfitting import Overfitting
+from fisherlens.core.methods.min_error.spread import Spread
+from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.options.min_error import MinErrorOptions
-from fisherlens.core.sample import Sample
-from fisherlens.core.training import prepare
-from fisherlens.core.whitening import Whitened
+from fisherlens.core.training.training import prepare
+from fisherlens.core.training.whitening import Whitened
 from tests.core.made import iris, numerical_gradient, table
 from tests.data import load
 

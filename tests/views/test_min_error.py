@@ -7,11 +7,11 @@ from scipy.linalg import subspace_angles
 
 import fisherlens
 from fisherlens import InvalidInput
-from fisherlens.core.criteria.bayes_error import bayes_error
 from fisherlens.core.fitting import estimate_memory, fit_sample
-from fisherlens.core.gaussians import Gaussians
+from fisherlens.core.methods.min_error.bayes_error import bayes_error
+from fisherlens.core.methods.min_error.thinning import thin
+from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.options import parse_options
-from fisherlens.core.thinning import thin
 from tests.core.made import Recorder, iris, moments, noise, table, wide
 from tests.core.test_shards import fit_parts, sample_of, ten_shards
 from tests.views.test_criteria import OBJECTIVES, whiten

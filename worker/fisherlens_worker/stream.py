@@ -12,8 +12,8 @@ from fisherlens.core.progress import Observer
 from fisherlens.jobs.history import RawPoint
 from fisherlens.jobs.live import BATCH_POINTS, Latest, Live, Run
 from fisherlens.jobs.queue import Task
-from fisherlens.jobs.records import Point
-from fisherlens.jobs.stored import StoredJob, now
+from fisherlens.jobs.records import StoredJob, now
+from fisherlens.jobs.replies import Point
 
 _FLUSH_SECONDS = 0.05
 

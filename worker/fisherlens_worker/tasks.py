@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 from redis import RedisError
 
+from fisherlens.core.data.sample import UNLABELLED, Sample
 from fisherlens.core.errors import FisherlensError
 from fisherlens.core.fitting import fit_sample
-from fisherlens.core.model import Model
+from fisherlens.core.model.model import Model
 from fisherlens.core.options import Options, parse_options
-from fisherlens.core.sample import UNLABELLED, Sample
 from fisherlens.core.shards import ShardSummary, fit_shards, summarise
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.datasets import load_ids, load_sample
@@ -21,10 +21,10 @@ from fisherlens.jobs.errors import Unavailable
 from fisherlens.jobs.incomplete import restored
 from fisherlens.jobs.outputs import output_files
 from fisherlens.jobs.queue import FIT, Task
-from fisherlens.jobs.records import JobError, Status
+from fisherlens.jobs.records import ATTEMPTS, SHARDS, StoredDataset, StoredJob
 from fisherlens.jobs.recovery import next_tasks
+from fisherlens.jobs.replies import JobError, Status
 from fisherlens.jobs.store import Store, file_path
-from fisherlens.jobs.stored import ATTEMPTS, SHARDS, StoredDataset, StoredJob
 from fisherlens.jobs.submission import SOURCE_FILE
 from fisherlens.jobs.views import read_outcome
 from fisherlens_worker.stream import Stream

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fisherlens.core.data.sample import Sample
 from fisherlens.core.fitting import fit_sample
 from fisherlens.core.options import OPTIONS, parse_options
-from fisherlens.core.sample import Sample
 from fisherlens.jobs.outputs import output_files
 
 

@@ -8,8 +8,8 @@ import orjson
 from fastapi import Query, Response
 from pydantic import BaseModel
 
-from fisherlens.core.arrays import Floats
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.jobs.blobs.base import chunks
 from fisherlens.tables.writing import write_csv
 

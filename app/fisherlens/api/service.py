@@ -7,9 +7,9 @@ from anyio import CapacityLimiter
 from fastapi import Depends, Path, Request
 from redis.asyncio import Redis
 
-from fisherlens.api.models import ModelCache
+from fisherlens.api.model_cache import ModelCache
 from fisherlens.jobs.backend import REDIS_OPTIONS, Backend, redis_url
-from fisherlens.jobs.stored import StoredDataset, StoredJob
+from fisherlens.jobs.records import StoredDataset, StoredJob
 from fisherlens.processes import count_cores
 from fisherlens.settings import Settings
 from fisherlens.tables.options import Limits

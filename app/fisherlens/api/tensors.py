@@ -10,8 +10,8 @@ from fastapi import Response
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from fisherlens.api.replies import json_reply
-from fisherlens.core.arrays import Floats
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.tables.json_rows import parse_object, rows_from_json
 
 HEADER_LENGTH = "Inference-Header-Content-Length"

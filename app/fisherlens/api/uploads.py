@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from fisherlens.api.bodies import Body
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.model import Model
+from fisherlens.core.model.model import Model
 from fisherlens.jobs.datasets import describe
-from fisherlens.jobs.records import Dataset
-from fisherlens.jobs.stored import StoredJob
+from fisherlens.jobs.records import StoredJob
+from fisherlens.jobs.replies import Dataset
 from fisherlens.tables.json_rows import parse_with_rows
 from fisherlens.tables.options import Limits, ReadOptions, parse_read_options
 from fisherlens.tables.reading import read_table, table_from_arrays

@@ -14,7 +14,7 @@ from fisherlens.api.service import Caller, Service
 from fisherlens.jobs.errors import Unavailable
 from fisherlens.jobs.history import Cursor
 from fisherlens.jobs.live import ended_key, live_keys
-from fisherlens.jobs.records import Job
+from fisherlens.jobs.replies import Job
 from fisherlens.jobs.views import view_job
 
 Prefer = Annotated[

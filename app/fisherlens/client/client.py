@@ -16,11 +16,11 @@ from fisherlens.client.uploads import plain, rows_request, table_request
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.result import Score
 from fisherlens.jobs.ids import is_id
-from fisherlens.jobs.records import Dataset, Job, Page, Point, Progress, Status
+from fisherlens.jobs.replies import Dataset, Job, Page, Point, Progress, Status
 
 if TYPE_CHECKING:
-    from fisherlens.core.arrays import Floats
-    from fisherlens.core.model import Model
+    from fisherlens.core.model.model import Model
+    from fisherlens.core.numerics.arrays import Floats
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -132,7 +132,7 @@ class Client:
 
     def model(self, job: Job | str) -> "Model":
         """With `W` and `center`. It transforms and predicts with no service, and can be saved."""
-        from fisherlens.core.model import Model
+        from fisherlens.core.model.model import Model
 
         return Model.from_bytes(self.download(job, "model"))
 

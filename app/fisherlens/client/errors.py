@@ -3,7 +3,7 @@
 from typing import Any
 
 from fisherlens.core.errors import FisherlensError
-from fisherlens.jobs.records import Job
+from fisherlens.jobs.replies import Job
 
 
 class Unreachable(FisherlensError):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from fisherlens.core.result import Result
 
 if TYPE_CHECKING:
-    from fisherlens.core.arrays import Floats
+    from fisherlens.core.numerics.arrays import Floats
 
 
 class FullResult(Result):

@@ -52,7 +52,7 @@ def rows_request(data: Any, fields: Mapping[str, Any]) -> Iterator[dict[str, Any
 def plain(value: Any) -> Any:
     """An option's value as JSON holds it."""
     if isinstance(value, Mapping):
-        from fisherlens.core.inputs import label_text
+        from fisherlens.core.data.inputs import label_text
 
         return {label_text(label): plain(item) for label, item in value.items()}
     if isinstance(value, list | tuple):

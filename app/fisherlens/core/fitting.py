@@ -5,25 +5,25 @@ from itertools import compress
 
 import numpy as np
 
-from fisherlens.core import checks
-from fisherlens.core.blas import one_thread_pool
-from fisherlens.core.describing import build_model
+from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.folds import assign_folds, count_folds
-from fisherlens.core.gaussians import Gaussians
-from fisherlens.core.memory import working_memory
+from fisherlens.core.evaluation.build import build_model
+from fisherlens.core.evaluation.cross_validation import cross_validate
+from fisherlens.core.evaluation.folds import assign_folds, count_folds
+from fisherlens.core.evaluation.ranking import rank_features
 from fisherlens.core.methods.base import Adaptation, Supervised
-from fisherlens.core.methods.table import METHODS
-from fisherlens.core.model import Model
+from fisherlens.core.methods.memory import working_memory
+from fisherlens.core.methods.registry import METHODS
+from fisherlens.core.model.gaussians import Gaussians
+from fisherlens.core.model.model import Model
+from fisherlens.core.numerics.threads import one_thread_pool
 from fisherlens.core.options import Options
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.progress import SILENT, Observer
-from fisherlens.core.projection import Projection
-from fisherlens.core.ranking import rank_features
-from fisherlens.core.sample import Outline, Sample
-from fisherlens.core.statistics import gather
-from fisherlens.core.training import SMALL, Training, labelled, prepare
-from fisherlens.core.validation import cross_validate
+from fisherlens.core.training import checks
+from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.statistics import gather
+from fisherlens.core.training.training import SMALL, Training, labelled, prepare
 from fisherlens.core.wording import listed
 
 MODEST_WIDTH = 256  # up to here, a model keeps its classes in the original features too

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fisherlens.core import inputs
-from fisherlens.core.arrays import Floats, Integers
+from fisherlens.core.data import inputs
+from fisherlens.core.data.names import unique_names
+from fisherlens.core.data.sample import UNLABELLED, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.fitting import fit_sample
-from fisherlens.core.model import Model
-from fisherlens.core.names import unique_names
+from fisherlens.core.model.model import Model
+from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.options import DEFAULT_METHOD, parse_options
 from fisherlens.core.progress import SILENT, Observer
-from fisherlens.core.sample import UNLABELLED, Sample
 
 __all__ = ["Model", "fit", "load"]
 

@@ -8,22 +8,22 @@ from typing import Self
 
 import numpy as np
 
-from fisherlens.core import archive
-from fisherlens.core.arrays import Integers
-from fisherlens.core.blas import one_thread_pool
+from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.evaluation.folds import count_folds
 from fisherlens.core.fitting import check, estimate_memory, fit_training
-from fisherlens.core.folds import count_folds
-from fisherlens.core.merging import aligned, places, stack, unite
 from fisherlens.core.methods.base import Supervised
-from fisherlens.core.methods.table import METHODS
-from fisherlens.core.model import Model
+from fisherlens.core.methods.registry import METHODS
+from fisherlens.core.model import archive
+from fisherlens.core.model.model import Model
+from fisherlens.core.numerics.arrays import Integers
+from fisherlens.core.numerics.threads import one_thread_pool
 from fisherlens.core.options import Options
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.progress import SILENT, Observer
-from fisherlens.core.sample import Outline, Sample
-from fisherlens.core.statistics import ClassRows, ClassStatistics, gather
-from fisherlens.core.training import SMALL, labelled, prepare
+from fisherlens.core.training.merging import aligned, places, stack, unite
+from fisherlens.core.training.statistics import ClassRows, ClassStatistics, gather
+from fisherlens.core.training.training import SMALL, labelled, prepare
 from fisherlens.core.wording import listed
 
 _KEPT_ROWS = 100_000

@@ -3,15 +3,15 @@
 import numpy as np
 import orjson
 
-from fisherlens.core.arrays import Floats, blocks
-from fisherlens.core.sample import UNLABELLED, Outline, Sample
+from fisherlens.core.data.sample import UNLABELLED, Outline, Sample
+from fisherlens.core.numerics.arrays import Floats, blocks
 from fisherlens.jobs.blobs.base import Payload
 from fisherlens.jobs.idempotency import Key
 from fisherlens.jobs.ids import new_token
 from fisherlens.jobs.incomplete import INCOMPLETE_FILE, pack_incomplete
-from fisherlens.jobs.records import ClassCount, Dataset, IgnoredColumn
+from fisherlens.jobs.records import StoredDataset, now
+from fisherlens.jobs.replies import ClassCount, Dataset, IgnoredColumn
 from fisherlens.jobs.store import Store
-from fisherlens.jobs.stored import StoredDataset, now
 from fisherlens.tables.table import Table
 
 

@@ -13,9 +13,9 @@ from fisherlens.jobs.history import history_files
 from fisherlens.jobs.ids import new_token
 from fisherlens.jobs.live import Run
 from fisherlens.jobs.queue import all_tasks
-from fisherlens.jobs.records import JobError, Point, Status
+from fisherlens.jobs.records import SHARDS, Outcome, StoredDataset, StoredJob
+from fisherlens.jobs.replies import JobError, Point, Status
 from fisherlens.jobs.store import Marker, Store, file_path
-from fisherlens.jobs.stored import SHARDS, Outcome, StoredDataset, StoredJob
 from fisherlens.jobs.timings import record_timings
 from fisherlens.jobs.views import outcome_path, read_outcome, view_ended
 

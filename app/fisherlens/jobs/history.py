@@ -5,8 +5,8 @@ from typing import Any, Self, TypeAlias
 
 import orjson
 
+from fisherlens.jobs.records import Outcome, StoredJob
 from fisherlens.jobs.store import Store
-from fisherlens.jobs.stored import Outcome, StoredJob
 
 # A `Point` as a plain dictionary: a fast solver makes too many to validate each.
 RawPoint: TypeAlias = dict[str, Any]

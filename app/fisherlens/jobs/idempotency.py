@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.jobs.ids import new_token
+from fisherlens.jobs.records import Claim
 from fisherlens.jobs.store import R, Store, key_path
-from fisherlens.jobs.stored import Claim
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fisherlens.core import archive
-from fisherlens.core.arrays import Booleans
-from fisherlens.core.matching import matching_columns, positions
-from fisherlens.core.merging import places
-from fisherlens.core.sample import UNLABELLED, Sample
-from fisherlens.jobs.records import ClassCount, Dataset
+from fisherlens.core.data.features import matching_columns, positions
+from fisherlens.core.data.sample import UNLABELLED, Sample
+from fisherlens.core.model import archive
+from fisherlens.core.numerics.arrays import Booleans
+from fisherlens.core.training.merging import places
+from fisherlens.jobs.records import StoredDataset
+from fisherlens.jobs.replies import ClassCount, Dataset
 from fisherlens.jobs.store import Store
-from fisherlens.jobs.stored import StoredDataset
 from fisherlens.tables.table import Incomplete
 from fisherlens.tables.wording import left_out_rows
 

@@ -9,7 +9,7 @@ import orjson
 from redis import Redis
 
 from fisherlens.jobs.history import Cursor, RawPoint
-from fisherlens.jobs.records import JobError, Point, Shape
+from fisherlens.jobs.replies import JobError, Point, Shape
 
 BATCH_POINTS = 250
 _PAGE_BATCHES = 100

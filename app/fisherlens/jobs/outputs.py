@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import orjson
 
-from fisherlens.core.arrays import Floats, Integers
-from fisherlens.core.matching import matching_columns
-from fisherlens.core.model import Model
-from fisherlens.core.sample import Sample
+from fisherlens.core.data.features import matching_columns
+from fisherlens.core.data.sample import Sample
+from fisherlens.core.model.model import Model
+from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.jobs.blobs.base import Payload
 from fisherlens.jobs.errors import Conflict
-from fisherlens.jobs.records import Status
+from fisherlens.jobs.records import StoredJob
+from fisherlens.jobs.replies import Status
 from fisherlens.jobs.store import Store
-from fisherlens.jobs.stored import StoredJob
 from fisherlens.jobs.views import read_outcome
 
 

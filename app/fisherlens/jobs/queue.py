@@ -17,7 +17,7 @@ from rq.serializers import JSONSerializer
 from rq.worker import BaseWorker
 
 from fisherlens.jobs.live import ended_key, lease_key, live_keys
-from fisherlens.jobs.stored import StoredJob, now
+from fisherlens.jobs.records import StoredJob, now
 
 FIT = "fit"
 LEASE_SECONDS = 6

@@ -1,115 +1,88 @@
-"""The shapes that the service replies with. The client reads them with the same classes."""
+"""The JSON records of store format 1. A change here must leave stored records readable."""
 
-from datetime import datetime
-from enum import StrEnum
-from typing import Any, Generic, Literal, TypeVar
+from datetime import UTC, datetime
+from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-Item = TypeVar("Item")
+from fisherlens.jobs.replies import Dataset, JobError, Point, Shape, Status
 
-
-class Shape(BaseModel):
-    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
-
-
-class Status(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
-    CANCELED = "canceled"
-
-    @property
-    def ended(self) -> bool:
-        return self not in (Status.QUEUED, Status.RUNNING)
+# Folders among a job's files
+SHARDS = "shards"  # the statistics of each shard gathered so far
+ATTEMPTS = "attempts"  # an empty object for each start of each task
 
 
-class ClassCount(Shape):
-    label: str
-    count: int
+def now() -> datetime:
+    return datetime.now(UTC)
 
 
-class IgnoredColumn(Shape):
-    name: str
-    reason: str
+class Record(Shape):
+    """Writing a record is what makes its thing exist, so it is written after the thing's files."""
 
+    collection: ClassVar[str]
+    prefix: ClassVar[str]  # of the id
 
-class Dataset(Shape):
-    """A stored table, and how it was read."""
-
+    format: Literal[1] = 1
+    owner: str
     id: str
-    name: str | None = Field(description="The uploaded file's name")
-    created_at: datetime
-    n_samples: int
-    n_features: int
-    n_groups: int | None
-    features: list[str]
-    label: str | None = Field(description="The label column; null for an unlabelled table")
-    label_guessed: bool
-    classes: list[ClassCount]
-    ignored_columns: list[IgnoredColumn]
-    dropped_rows: int
-    missing_values: str | None = Field(description="As given. Jobs apply it to new rows too")
-    decimal: Literal["point", "comma"] | None = Field(
-        None, description="The mark of a text file. It settles doubts in a job's new rows"
-    )
-    constant_row: list[float] | None = Field(
-        None, description="If all labelled rows are the same, their values. No job can be fitted"
-    )
-    repeated_features: list[str] = Field([], description="Those whose columns shared a name")
-    warnings: list[str]
+    folder: str  # of this writer's files; a repeated request may write beside it
+    key: str | None  # the digest of the request's Idempotency-Key
 
 
-class Point(Shape):
-    """The criterion after one iteration."""
+class StoredDataset(Record):
+    collection = "datasets"
+    prefix = "dataset"
 
-    iteration: int = Field(description="0 is the starting W")
-    start: int = Field(description="Which restart, from 0")
-    attempt: int = Field(description="From 1. A job that is run again starts its curve again")
-    J: float | None = Field(description="Null where it overflows")
-    best_J: float | None
-    log_J: float | None = Field(description="For Fisher's criterion")
-    elapsed: float = Field(description="Seconds since the attempt began")
+    dataset: Dataset
+    optional_files: list[str]
 
 
-class Progress(Shape):
-    status: Status
-    points: list[Point]
-    next: str = Field(description="The cursor to send as `after` next time")
-    done: bool = Field(description="The job has ended and every point has been read")
+class StoredJob(Record):
+    collection = "jobs"
+    prefix = "job"
 
-
-class JobError(Shape):
-    code: str
-    detail: str
-
-
-class Job(Shape):
-    id: str
-    status: Status
-    method: str
     dataset: str | list[str]
     source: str | None
-    name: str | None = Field(description="The name of the dataset's file")
+    name: str | None
+    label: str | None  # the column that holds the labels of new rows
+    missing_values: str | None  # the codes that mark gaps in new rows
+    decimal: Literal["point", "comma"] | None = None  # for new rows that show none
+    labelled: bool  # whether the dataset's labels count
+    method: str
     options: dict[str, Any]
+    direction: Literal["max", "min"]
     time_limit: int
-    direction: Literal["max", "min"] = Field(description="Which way J improves")
-    phase: str | None = Field(description="What a running job is doing")
+    row_share: float  # of each shard's rows, to be kept beside its statistics
+    warnings: list[str]
+    created_at: datetime = Field(default_factory=now)
+
+    @property
+    def shards(self) -> list[str]:
+        return self.dataset if isinstance(self.dataset, list) else []
+
+    @property
+    def datasets(self) -> list[str]:
+        return self.dataset if isinstance(self.dataset, list) else [self.dataset]
+
+
+class Outcome(Shape):
+    """How a job ended. Only one can be written, so it settles every race to end the job."""
+
+    format: Literal[1] = 1
+    status: Status
+    folder: str  # of the history and, on success, the model and the projection
     attempt: int | None
-    progress: Point | None = Field(description="The latest point")
-    created_at: datetime
+    n_points: int
+    last_point: Point | None
     started_at: datetime | None
-    finished_at: datetime | None
-    queue_seconds: float | None = Field(description="From submission to the start of the attempt")
-    fit_seconds: float | None = Field(description="From the start of the attempt to its end")
+    finished_at: datetime = Field(default_factory=now)
     warnings: list[str]
     error: JobError | None
-    links: dict[str, str]
 
 
-class Page(Shape, Generic[Item]):
-    """Newest first."""
+class Claim(Shape):
+    """What an Idempotency-Key was first used for."""
 
-    items: list[Item]
-    next: str | None = Field(description="The cursor to send as `after`; null on the last page")
+    format: Literal[1] = 1
+    fingerprint: str
+    token: str

@@ -7,8 +7,8 @@ from fisherlens.jobs.ending import close_job
 from fisherlens.jobs.errors import Unavailable
 from fisherlens.jobs.ids import age
 from fisherlens.jobs.queue import LEASE_SECONDS, Task, shard_tasks
+from fisherlens.jobs.records import SHARDS, StoredJob
 from fisherlens.jobs.store import TOMBSTONE, Marker, Store, file_path
-from fisherlens.jobs.stored import SHARDS, StoredJob
 from fisherlens.jobs.views import read_outcome
 
 log = logging.getLogger(__name__)

@@ -21,7 +21,7 @@ from pydantic import BaseModel, ValidationError
 from fisherlens.jobs.blobs.base import Blobs, Payload
 from fisherlens.jobs.errors import NotFound, Unavailable
 from fisherlens.jobs.ids import is_id, new_token
-from fisherlens.jobs.stored import Record, StoredDataset, StoredJob
+from fisherlens.jobs.records import Record, StoredDataset, StoredJob
 
 R = TypeVar("R", bound=Record)
 M = TypeVar("M", bound=BaseModel)

@@ -8,15 +8,15 @@ from typing import Any
 
 from redis import RedisError
 
-from fisherlens.core.checks import constant_features
+from fisherlens.core.data.features import match_names, positions
+from fisherlens.core.data.labels import lookalikes
+from fisherlens.core.data.names import folded
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.fitting import check, estimate_memory
-from fisherlens.core.labels import lookalikes
-from fisherlens.core.matching import match_names, positions
-from fisherlens.core.model import Model
-from fisherlens.core.names import folded
+from fisherlens.core.model.model import Model
 from fisherlens.core.options import Options, parse_options
 from fisherlens.core.shards import check_shards, estimate_shard_memory, merge_outlines, row_share
+from fisherlens.core.training.checks import constant_features
 from fisherlens.core.wording import listed
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.datasets import outline_of
@@ -27,9 +27,9 @@ from fisherlens.jobs.ids import new_token
 from fisherlens.jobs.incomplete import described_for
 from fisherlens.jobs.outputs import read_model
 from fisherlens.jobs.queue import Task, shard_tasks
-from fisherlens.jobs.records import Dataset
+from fisherlens.jobs.records import StoredDataset, StoredJob
+from fisherlens.jobs.replies import Dataset
 from fisherlens.jobs.store import Store
-from fisherlens.jobs.stored import StoredDataset, StoredJob
 
 log = logging.getLogger(__name__)
 

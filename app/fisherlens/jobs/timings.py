@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from redis import Redis
 
-from fisherlens.jobs.records import Job
+from fisherlens.jobs.replies import Job
 
 BOUNDS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000, math.inf)
 _KEY = "fisherlens:timings"

@@ -8,9 +8,9 @@ from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.history import Cursor, RawPoint, read_history
 from fisherlens.jobs.live import Latest
 from fisherlens.jobs.queue import all_tasks
-from fisherlens.jobs.records import Job, Page, Status
+from fisherlens.jobs.records import SHARDS, Outcome, StoredJob
+from fisherlens.jobs.replies import Job, Page, Status
 from fisherlens.jobs.store import Store, file_path
-from fisherlens.jobs.stored import SHARDS, Outcome, StoredJob
 
 _ALWAYS = ("progress", "events", "report")
 _ON_SUCCESS = ("result", "W", "projection", "transform", "predict", "score", "model")

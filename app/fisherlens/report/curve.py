@@ -5,7 +5,7 @@ from typing import Any
 
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.history import Cursor
-from fisherlens.jobs.stored import StoredJob
+from fisherlens.jobs.records import StoredJob
 from fisherlens.jobs.views import read_progress
 
 _MOST_POINTS = 10_000

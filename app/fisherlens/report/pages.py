@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from fisherlens.core.model import Model
+from fisherlens.core.model.model import Model
 from fisherlens.core.options import OPTIONS
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.outputs import Projection, labels_at, read_projection
-from fisherlens.jobs.records import Job, Page
-from fisherlens.jobs.stored import StoredJob
+from fisherlens.jobs.records import StoredJob
+from fisherlens.jobs.replies import Job, Page
 from fisherlens.report import assets, confusion
 from fisherlens.report.curve import curve_of
 from fisherlens.report.view import MOST_CLASSES, view_of

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fisherlens.core.arrays import Floats, Integers
-from fisherlens.core.model import Model
+from fisherlens.core.model.model import Model
+from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.jobs.outputs import Projection
 
 MOST_CLASSES = 42  # that have a colour and a marker of their own

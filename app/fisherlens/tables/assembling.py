@@ -5,16 +5,17 @@ from collections.abc import Collection
 
 import numpy as np
 
-from fisherlens.core.arrays import Floats, Integers
+from fisherlens.core.data.labels import lookalikes
+from fisherlens.core.data.sample import UNLABELLED, Sample
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.labels import lookalikes
-from fisherlens.core.sample import UNLABELLED, Sample
-from fisherlens.tables.cells import has_fractions, readings
-from fisherlens.tables.columns import EMPTY, check_numbers, id_column, non_features
-from fisherlens.tables.gaps import check_nodata, resolve_gaps
-from fisherlens.tables.grid import Grid, Levels
-from fisherlens.tables.joining import join_labels
-from fisherlens.tables.labels import (
+from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.tables.grid.cells import has_fractions, readings
+from fisherlens.tables.grid.grid import Grid, Levels
+from fisherlens.tables.layout.transposing import transpose_hint
+from fisherlens.tables.options import Limits, ReadOptions
+from fisherlens.tables.roles.features import match_features
+from fisherlens.tables.roles.joining import join_labels
+from fisherlens.tables.roles.label import (
     Labels,
     check_classes,
     check_last_label,
@@ -22,10 +23,9 @@ from fisherlens.tables.labels import (
     labels_in,
     no_labels,
 )
-from fisherlens.tables.matching import match_features
-from fisherlens.tables.options import Limits, ReadOptions
+from fisherlens.tables.roles.missing import check_nodata, resolve_gaps
+from fisherlens.tables.roles.non_features import EMPTY, check_numbers, id_column, non_features
 from fisherlens.tables.table import IgnoredColumn, Incomplete, Rows, Schema, Table
-from fisherlens.tables.transposing import transpose_hint
 from fisherlens.tables.wording import counted, numbered, quoted
 
 _ASKED = "named in `ignore`"

@@ -8,9 +8,9 @@ import numpy as np
 import orjson
 import simdjson
 
+from fisherlens.core.data.features import match_names, positions
+from fisherlens.core.data.names import repeated_names, unique_names
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.matching import match_names, positions
-from fisherlens.core.names import repeated_names, unique_names
 from fisherlens.core.wording import listed
 from fisherlens.tables.formats.arrays import matrix_from_lists
 from fisherlens.tables.names import is_id_name

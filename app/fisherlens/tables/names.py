@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from fisherlens.core.data.names import NameIndex
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.names import NameIndex
 from fisherlens.core.wording import listed
 from fisherlens.tables.options import split_list
 from fisherlens.tables.wording import quoted

@@ -11,13 +11,13 @@ from fisherlens.core.errors import FisherlensError, InvalidInput, TooLarge
 from fisherlens.tables.assembling import assemble_rows, assemble_table
 from fisherlens.tables.formats import read_grids, starts_with
 from fisherlens.tables.formats.arrays import NPY_MAGIC, array_grids, matrix_from_lists, view_npy
-from fisherlens.tables.gaps import blank_array, blank_codes
-from fisherlens.tables.grid import Grid
-from fisherlens.tables.matching import starts_with_names
+from fisherlens.tables.grid.grid import Grid
+from fisherlens.tables.layout.rows import data_rows
+from fisherlens.tables.layout.transposing import transposed
 from fisherlens.tables.options import Limits, ReadOptions
-from fisherlens.tables.shaping import data_rows
+from fisherlens.tables.roles.features import starts_with_names
+from fisherlens.tables.roles.missing import blank_array, blank_codes
 from fisherlens.tables.table import Rows, Schema, Table
-from fisherlens.tables.transposing import transposed
 
 _NO_OPTIONS = ReadOptions()
 _FRACTION = re.compile(r"-?\d+\.\d+")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fisherlens.core.arrays import Floats, Integers
-from fisherlens.core.sample import Sample
+from fisherlens.core.data.sample import Sample
+from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.tables.options import Mark
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fisherlens.core.arrays import Integers
+from fisherlens.core.numerics.arrays import Integers
 
 _LONGEST = 60
 _MOST = 20

@@ -10,8 +10,8 @@ from fisherlens.api.uploads import Upload
 from fisherlens.jobs import ending
 from fisherlens.jobs.datasets import save_dataset
 from fisherlens.jobs.idempotency import Key, claim_token, made_earlier
-from fisherlens.jobs.records import Dataset, Page
-from fisherlens.jobs.stored import StoredDataset
+from fisherlens.jobs.records import StoredDataset
+from fisherlens.jobs.replies import Dataset, Page
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 

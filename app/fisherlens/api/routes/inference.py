@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from fisherlens.api import spec, tensors
 from fisherlens.api.bodies import Body, receive_bytes
 from fisherlens.api.forms import FILE
-from fisherlens.api.models import Served
+from fisherlens.api.model_cache import Served
 from fisherlens.api.replies import JSON
 from fisherlens.api.routes import health
 from fisherlens.api.routes.new_rows import check_prediction_size, is_quick, likeliest_labels

@@ -8,7 +8,7 @@ from fisherlens.api.replies import shape_reply
 from fisherlens.api.service import JobId, Who
 from fisherlens.api.waiting import Prefer, job_reply, wait_for_end, wanted_wait
 from fisherlens.jobs import ending
-from fisherlens.jobs.records import Job, Page
+from fisherlens.jobs.replies import Job, Page
 from fisherlens.jobs.views import view_ended, view_job, view_jobs
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])

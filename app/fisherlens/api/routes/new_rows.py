@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from fisherlens.api import spec
 from fisherlens.api.bodies import Body, is_json, receive, receive_json
-from fisherlens.api.models import Served
+from fisherlens.api.model_cache import Served
 from fisherlens.api.replies import (
     Format,
     components,
@@ -19,10 +19,10 @@ from fisherlens.api.replies import (
 )
 from fisherlens.api.service import Service, service_of
 from fisherlens.api.shapes import Prediction, ProjectedRows
-from fisherlens.core.arrays import Floats
+from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import TooLarge
-from fisherlens.core.model import Model
-from fisherlens.core.sample import UNLABELLED
+from fisherlens.core.model.model import Model
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.jobs.outputs import labels_at
 from fisherlens.tables.json_rows import rows_from_body
 from fisherlens.tables.options import Limits, parse_read_options

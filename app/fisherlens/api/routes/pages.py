@@ -11,8 +11,8 @@ from fisherlens.api import spec
 from fisherlens.api.forms import fit_form
 from fisherlens.api.routes.results import w_reply
 from fisherlens.api.service import JobId, Who
-from fisherlens.core.model import Model
-from fisherlens.jobs.records import Status
+from fisherlens.core.model.model import Model
+from fisherlens.jobs.replies import Status
 from fisherlens.jobs.views import view_job, view_jobs
 from fisherlens.report import assets
 from fisherlens.report.pages import Html, home_page, report_page

@@ -13,7 +13,7 @@ from fisherlens.api.replies import json_reply
 from fisherlens.api.service import Caller, JobId, Who
 from fisherlens.api.waiting import wait_for_news
 from fisherlens.jobs.history import CURSOR_PATTERN, Cursor
-from fisherlens.jobs.records import Progress
+from fisherlens.jobs.replies import Progress
 from fisherlens.jobs.views import ProgressPage, read_progress, view_job
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["jobs"])

@@ -15,7 +15,7 @@ from fisherlens.api.replies import (
 )
 from fisherlens.api.service import JobId, Who
 from fisherlens.api.shapes import FullResult, Matrix, TrainingRows
-from fisherlens.core.model import Model
+from fisherlens.core.model.model import Model
 from fisherlens.jobs.outputs import read_model, read_projection
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["results"])

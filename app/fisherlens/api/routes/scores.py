@@ -11,10 +11,10 @@ from fisherlens.api.replies import shape_reply
 from fisherlens.api.service import Caller, JobId, Who
 from fisherlens.api.shapes import ScoreReply
 from fisherlens.api.uploads import Upload
-from fisherlens.core.arrays import Floats
+from fisherlens.core.data.features import matching_columns
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.matching import matching_columns
-from fisherlens.core.model import Model
+from fisherlens.core.model.model import Model
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.result import Score
 from fisherlens.core.wording import listed
 from fisherlens.jobs.datasets import load_sample

@@ -15,8 +15,8 @@ from fisherlens.jobs.datasets import save_dataset
 from fisherlens.jobs.errors import Unavailable
 from fisherlens.jobs.fields import DatasetField, parse_fields
 from fisherlens.jobs.idempotency import Key, claim_token, made_earlier
-from fisherlens.jobs.records import Job
-from fisherlens.jobs.stored import StoredJob
+from fisherlens.jobs.records import StoredJob
+from fisherlens.jobs.replies import Job
 from fisherlens.jobs.submission import (
     find_datasets,
     plan_job,

@@ -1,1 +1,1 @@
-"""Each method joins a criterion to a solver. `table.py` lists them."""
+"""The ways to find W, a folder for each. `registry.py` lists them."""

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from fisherlens.core.model import Model
+from fisherlens.core.data.sample import Outline, Sample
+from fisherlens.core.model.model import Model
 from fisherlens.core.progress import Observer
-from fisherlens.core.projection import Projection
-from fisherlens.core.sample import Outline, Sample
-from fisherlens.core.training import Training
+from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.training import Training
 
 # In the signatures below, `Any` is the method's own class of options.
 

@@ -8,12 +8,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.options.adaptation import MlestOptions, MlseOptions
 from fisherlens.core.options.auto import AutoOptions
 from fisherlens.core.options.base import Options
 from fisherlens.core.options.divergence import DivergenceOptions
 from fisherlens.core.options.fisher import GradientLdaOptions, LdaOptions
 from fisherlens.core.options.min_error import MinErrorOptions
-from fisherlens.core.options.signatures import MlestOptions, MlseOptions
 
 __all__ = ["DEFAULT_METHOD", "OPTIONS", "Options", "parse_options"]
 

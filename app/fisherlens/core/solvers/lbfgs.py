@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fisherlens.core.arrays import Floats
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.result import StopReason
 from fisherlens.core.solvers.loop import Report, Solution, Step, Steps, run
 

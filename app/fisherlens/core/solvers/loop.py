@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fisherlens.core.arrays import Floats
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.result import StopReason
 
 

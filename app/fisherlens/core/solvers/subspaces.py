@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from fisherlens.core.arrays import Floats
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.result import StopReason
 from fisherlens.core.solvers.lbfgs import Objective, descend
 from fisherlens.core.solvers.loop import Steps

@@ -14,7 +14,7 @@ from fisherlens.tables.formats.failures import refusing_damaged
 from fisherlens.tables.formats.parquet import read_parquet
 from fisherlens.tables.formats.text import read_text
 from fisherlens.tables.formats.workbook import read_workbook
-from fisherlens.tables.grid import Grid
+from fisherlens.tables.grid.grid import Grid
 from fisherlens.tables.options import Limits, ReadOptions
 
 _GZIP_MAGIC = b"\x1f\x8b"

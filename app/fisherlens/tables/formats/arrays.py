@@ -10,11 +10,11 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from fisherlens.core.arrays import Floats
 from fisherlens.core.errors import InvalidInput
-from fisherlens.tables.cells import factorised, number_text, readings
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.tables.formats.failures import refusing_damaged
-from fisherlens.tables.grid import Grid, Words, row_blocks
+from fisherlens.tables.grid.cells import factorised, number_text, readings
+from fisherlens.tables.grid.grid import Grid, Words, row_blocks
 from fisherlens.tables.names import tidy
 from fisherlens.tables.options import Limits, ReadOptions, split_list
 from fisherlens.tables.wording import counted, quoted

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from fisherlens.core.arrays import Integers
 from fisherlens.core.errors import InvalidInput
-from fisherlens.tables.cells import doubtful_point, likely_mark
+from fisherlens.core.numerics.arrays import Integers
+from fisherlens.tables.grid.cells import doubtful_point, likely_mark
 from fisherlens.tables.options import Mark
 from fisherlens.tables.wording import quoted
 

@@ -5,9 +5,9 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from fisherlens.tables.building import GridBuilder, id_columns
 from fisherlens.tables.formats.failures import refusing_damaged
-from fisherlens.tables.grid import BLOCK_CELLS, Grid
+from fisherlens.tables.grid.builder import GridBuilder, id_columns
+from fisherlens.tables.grid.grid import BLOCK_CELLS, Grid
 from fisherlens.tables.names import tidy
 from fisherlens.tables.options import Limits, ReadOptions
 

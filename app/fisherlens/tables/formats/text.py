@@ -16,13 +16,13 @@ import numpy as np
 import polars as pl
 
 from fisherlens.core.errors import InvalidInput, TooLarge
-from fisherlens.tables.building import GridBuilder
 from fisherlens.tables.formats.marks import check_points, mark_of_new_rows
 from fisherlens.tables.formats.typed import typed_block
-from fisherlens.tables.grid import Grid
-from fisherlens.tables.layout import COMMENT_MARKS, HEAD_ROWS, Row, find_layout, is_number
+from fisherlens.tables.grid.builder import GridBuilder
+from fisherlens.tables.grid.grid import Grid
+from fisherlens.tables.layout.header import COMMENT_MARKS, HEAD_ROWS, Row, find_layout, is_number
+from fisherlens.tables.layout.rows import RowShaper
 from fisherlens.tables.options import Limits, ReadOptions
-from fisherlens.tables.shaping import RowShaper
 from fisherlens.tables.wording import quoted
 
 _BLOCK = 2**20  # characters

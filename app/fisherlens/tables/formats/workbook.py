@@ -11,10 +11,10 @@ import polars as pl
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.wording import listed
-from fisherlens.tables.building import GridBuilder
 from fisherlens.tables.formats.failures import refusing_damaged
-from fisherlens.tables.grid import BLOCK_CELLS, Grid, row_blocks
-from fisherlens.tables.layout import HEAD_ROWS, Row, find_layout, is_number
+from fisherlens.tables.grid.builder import GridBuilder
+from fisherlens.tables.grid.grid import BLOCK_CELLS, Grid, row_blocks
+from fisherlens.tables.layout.header import HEAD_ROWS, Row, find_layout, is_number
 from fisherlens.tables.names import Names
 from fisherlens.tables.options import Limits, ReadOptions
 

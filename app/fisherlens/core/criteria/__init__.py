@@ -1,1 +1,0 @@
-"""What is optimised: each criterion gives its value and its gradient at a W."""

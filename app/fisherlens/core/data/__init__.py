@@ -1,0 +1,1 @@
+"""Rows, labels and feature names, as every door hands them over."""

@@ -1,0 +1,1 @@
+"""How good a fit is, and the Model that reports it."""

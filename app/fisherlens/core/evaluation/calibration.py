@@ -1,0 +1,101 @@
+"""Tempers a model's likelihoods to what it achieves on rows that it has not seen."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fisherlens.core.numerics.arrays import Floats, Integers, blocks
+
+# Gains in log-likelihood for a z of 1 and of 3. Folds share rows, so chance strays far.
+_SUGGESTIVE = 0.5
+_CONVINCING = 4.5
+# The share of rows allowed to follow no Gaussian. Without it, one wild row that lies a thousand
+# deviations from its class would flatten the probabilities of all the others.
+_STRAYS = 0.01
+_LEAST_SCORE = -50.0
+_ENOUGH_SCORES, _ENOUGH_ROWS = 2**17, 2000  # to settle one number
+
+
+class Calibration(NamedTuple):
+    power: float  # for the likelihoods
+    prior_power: float
+    convincing: bool  # the held-out rows show that the model knows something
+
+
+def calibrate(
+    scores: Floats, y: Integers, log_priors: Floats, weights: Floats, size: float
+) -> Calibration:
+    """From held-out (n, c) log-likelihoods, worth `size` independent rows. `weights` sum to 1.
+
+    Tempering the whole posterior changes no label, so that is the rule. The priors keep their
+    full weight only where that is clearly better, or where the likelihoods seem to be noise.
+    """
+    flawless = bool(((scores + log_priors).argmax(axis=1) == y).all())
+    scores, y, weights = _fair_few(scores, y, weights)
+    by_chance, size = log_priors[y], min(size, len(y))
+    power, loss = _temper(scores, y, log_priors, by_chance, weights)
+    evidence = size * (-float(weights @ by_chance) - loss)
+    trust = 1.0 if flawless else min(max(evidence / _CONVINCING, 1e-3), 1.0)
+    if (flawless or evidence > _SUGGESTIVE) and np.ptp(log_priors) > 0:
+        whole_power, whole_loss = _temper(
+            scores + log_priors, y, np.zeros_like(log_priors), by_chance, weights
+        )
+        if size * (whole_loss - loss) < _CONVINCING:
+            return Calibration(whole_power, whole_power, trust == 1)
+    return Calibration(trust * power, 1.0, trust == 1)
+
+
+def _fair_few(scores: Floats, y: Integers, weights: Floats) -> tuple[Floats, Integers, Floats]:
+    """Of many rows, those at even steps of weight, lined up by class and by margin."""
+    most = max(_ENOUGH_SCORES // scores.shape[1], _ENOUGH_ROWS)
+    if len(y) <= most:
+        return scores, y, weights
+    order = np.lexsort([_margins(scores, y), y])
+    kept = order[np.searchsorted(np.cumsum(weights[order]), (np.arange(most) + 0.5) / most)]
+    return scores[kept], y[kept], np.full(most, 1 / most)
+
+
+def _margins(scores: Floats, y: Integers) -> Floats:
+    """How far each row's own class leads its closest rival."""
+    others = y[:, None] != np.arange(scores.shape[1])
+    margins: Floats = scores[~others] - scores.max(axis=1, where=others, initial=-np.inf)
+    return margins
+
+
+def _temper(
+    scores: Floats, y: Integers, offsets: Floats, by_chance: Floats, weights: Floats
+) -> tuple[float, float]:
+    """The power in (0, 1] at which power * scores + offsets has least log loss, and that loss.
+
+    As in Platt's scaling, one row's worth of each label is given to its closest rival, so that a
+    few rows without error do not buy certainty.
+    """
+    margins, doubt = _margins(scores, y), 1 / (len(y) + 2)
+    gaps = np.ascontiguousarray(scores.T) - scores[np.arange(len(y)), y]
+    lifts = offsets[:, None] - offsets[y]
+
+    def losses(powers: Floats) -> Floats:
+        own = -_log_sum(powers[:, None, None] * gaps + lifts)
+        rival = np.maximum(own - powers[:, None] * margins, _LEAST_SCORE)
+        own = np.logaddexp(own + math.log1p(-_STRAYS), by_chance + math.log(_STRAYS))
+        means: Floats = -((1 - doubt) * own + doubt * rival) @ weights
+        return means
+
+    # The loss need not be convex, so grids close in on it. The first goes down to no effect.
+    spread = max(float(np.median(np.ptp(gaps, axis=0))), 1.0)
+    powers = 0.25 ** np.arange(math.log(spread, 4) + 5)
+    for step in (4 ** (1 / 4), 4 ** (1 / 16), 1.0):
+        found = np.concatenate([losses(powers[part]) for part in blocks(len(powers), gaps.size)])
+        best = float(powers[found.argmin()])
+        powers = np.unique(np.minimum(best * step ** np.arange(-3, 4), 1.0))
+    return best, float(found.min())
+
+
+def _log_sum(scores: Floats) -> Floats:
+    """The logarithm of the sum of the exponentials over the middle axis. `scores` is spoilt."""
+    top = scores.max(axis=1)
+    scores -= top[:, None]
+    np.exp(np.maximum(scores, _LEAST_SCORE, out=scores), out=scores)
+    totals: Floats = top + np.log(scores.sum(axis=1))
+    return totals

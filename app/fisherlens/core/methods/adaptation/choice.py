@@ -1,0 +1,173 @@
+"""Which plan to follow: by held-out error where rows are labelled, and else by caution."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fisherlens.core.data.sample import Sample
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.evaluation.cross_validation import describe
+from fisherlens.core.evaluation.folds import NEVER, assign_folds
+from fisherlens.core.methods.adaptation.gains import Bands
+from fisherlens.core.methods.adaptation.mixture import nearest_distances
+from fisherlens.core.methods.adaptation.plans import Adapter, Effort, Plan
+from fisherlens.core.methods.adaptation.scene import Scene
+from fisherlens.core.methods.adaptation.source_classes import is_wide
+from fisherlens.core.model.gaussians import Gaussians
+from fisherlens.core.model.model import Model
+from fisherlens.core.model.scoring import compare
+from fisherlens.core.numerics.arrays import Integers
+from fisherlens.core.options.adaptation import Form, MlestOptions
+from fisherlens.core.progress import Observer
+from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.training import labelled, prepare
+
+_TRIAL = Effort(rows=2000, max_iter=25, tol=1e-3)
+_FEWEST_HELD_OUT = 4
+_ROWS_FOR_GAINS = 50
+_SOURCE_ROWS_FOR_GAINS = 4  # for each class and feature
+_GROSS_GAIN = 1.5
+_MISFIT, _MISFIT_OF_HEAP = 3.0, 1.5  # mean squared distance to the closest class, by dimension
+_MANY_CHANGES = 0.15
+
+
+@dataclass(frozen=True)
+class Choice:
+    plan: Plan
+    fields: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def choose(adapter: Adapter, scene: Scene, groups: Integers | None, observer: Observer) -> Choice:
+    """`groups` are those of the table's rows."""
+    trial = scene.thinned(_TRIAL.rows or len(scene))
+    plans = _plans(adapter, trial)
+    folds = _folds(adapter, trial, groups)
+    if folds is not None:
+        return _by_held_out_error(adapter, trial, plans, folds, observer)
+    unjudged = "There is no held-out error: too few rows are labelled. Label two or more a class."
+    warnings = [unjudged] if len(scene.known) and adapter.options.cv else []
+    boldest = next(plan for plan in plans if plan.basis == "all rows")
+    if len(plans) == 1 or not _misleads(adapter, trial, adapter.carry_out(boldest, trial, _TRIAL)):
+        return Choice(boldest, warnings=warnings)
+    if len(scene.known):
+        return Choice(plans[0], warnings=warnings)
+    reason = (
+        "The source was left as it is. Even adapted, its classes describe the new rows badly, and "
+        "without labels a change is then as likely to harm as to help. Label a few rows of each "
+        "class, or set estimate or form to adapt all the same."
+    )
+    return Choice(Plan("source"), warnings=[reason])
+
+
+def _misleads(adapter: Adapter, scene: Scene, projection: Projection) -> bool:
+    source, moved = adapter.source, scene.through(projection.W, projection.center)
+    before, after = (
+        source.gaussians.classify(scene.rows),
+        projection.gaussians.classify(moved.rows),
+    )
+    return is_rash(source, moved, projection.gaussians, before, after)
+
+
+def is_rash(
+    source: Model, scene: Scene, adapted: Gaussians, before: Integers, after: Integers
+) -> bool:
+    """Whether many predictions change though the rows still lie far from the adapted classes."""
+    if np.average(before != after, weights=scene.weights) <= _MANY_CHANGES:
+        return False
+    misfit = np.average(nearest_distances(adapted, scene), weights=scene.weights)
+    priors = source.gaussians.priors
+    was, now = (
+        np.abs(np.bincount(labels, scene.weights, len(priors)) / scene.total - priors).sum()
+        for labels in (before, after)
+    )
+    if is_wide(source):  # always far, so trust only a change that undoes a heap in one class
+        return bool(misfit > _MISFIT and now > was - _MANY_CHANGES)
+    # One class laid over the whole scene can fit it fairly well, so a new heap must fit better.
+    return bool(misfit > (_MISFIT_OF_HEAP if now > was + 2 * _MANY_CHANGES else _MISFIT))
+
+
+def _plans(adapter: Adapter, scene: Scene) -> list[Plan]:
+    """In order of preference. What the options settle is not chosen again."""
+    options = adapter.options
+    form = None
+    if isinstance(options, MlestOptions):
+        form = _natural_form(adapter, scene) if options.form == "auto" else options.form
+    plans = [Plan("all rows", form)]
+    if not adapter.cautious:
+        return plans
+    if len(scene.known) and adapter.moves_classes:
+        plans.insert(0, Plan("labelled rows", form))
+        if form and adapter.automatic and len(scene.known) > 2 * scene.rows.shape[1]:
+            plans.append(Plan("labelled rows", "full"))
+    return [*plans, Plan("source")] if adapter.automatic else plans
+
+
+def _natural_form(adapter: Adapter, scene: Scene) -> Form:
+    """Gains need each class's covariance in the features, and a poor one misleads them."""
+    source = adapter.source
+    if source.original is None or len(scene) < _ROWS_FOR_GAINS:
+        return "shift"
+    bands = Bands.of(scene, source)
+    if not bands.used.any():
+        return "shift"
+    if source.counts.mean() >= _SOURCE_ROWS_FOR_GAINS * len(bands.ratios):
+        return "diagonal"
+    # A gross change of gain is worth the risk, if undoing it brings the rows to the classes.
+    gains = np.ones(len(bands.used))
+    gains[bands.used] = bands.ratios
+    undone = scene.through(source.W / gains[:, None], bands.origin)
+    gross = np.median(np.abs(np.log(bands.ratios))) > np.log(_GROSS_GAIN)
+    fits = gross and nearest_distances(adapter.classes, undone).mean() < _MISFIT
+    return "diagonal" if fits else "shift"
+
+
+def _folds(adapter: Adapter, scene: Scene, groups: Integers | None) -> Integers | None:
+    """For each row of the scene; None if too few can be held out to tell anything."""
+    options, k = adapter.options, scene.rows.shape[1]
+    if not options.cv or len(scene.known) < _FEWEST_HELD_OUT:
+        return None
+    groups = None if groups is None else groups[scene.index]
+    sample = Sample(scene.rows, scene.labels, adapter.source.classes, ("",) * k, groups=groups)
+    try:
+        folds = assign_folds(prepare(labelled(sample), per_class=False), options.cv, options.seed)
+    except InvalidInput:  # the labelled rows are all alike
+        return None
+    held = np.count_nonzero(folds != NEVER)
+    return folds if held >= max(_FEWEST_HELD_OUT, len(scene.known) / 2) else None
+
+
+def _by_held_out_error(
+    adapter: Adapter, scene: Scene, plans: list[Plan], folds: Integers, observer: Observer
+) -> Choice:
+    """A held-out row stays in the scene, without its label."""
+    held = np.flatnonzero(folds != NEVER)
+    numbers = np.unique(folds[held]).tolist()
+    predicted = np.empty((len(plans), len(held)), np.intp)
+    for count, number in enumerate(numbers, 1):
+        observer.phase(f"validating fold {count} of {len(numbers)}")
+        inside = folds[held] == number
+        rest, rows = scene.hiding(held[inside]), scene.take(held[inside])
+        for place, plan in enumerate(plans):
+            rule = adapter.carry_out(plan, rest, _TRIAL)
+            predicted[place, inside] = rule.gaussians.classify(
+                rows.through(rule.W, rule.center).rows
+            )
+    truth, weights = scene.labels[held], scene.weights[held]
+    losses = (predicted != truth) * weights
+    # The winner's own score is flattered by its winning, so the other folds choose for each fold.
+    chosen = np.empty(len(held), np.intp)
+    for number in numbers:
+        inside = folds[held] == number
+        chosen[inside] = predicted[losses[:, ~inside].sum(axis=1).argmin(), inside]
+    before = adapter.source.gaussians.classify(scene.rows[held])
+    scores = {
+        name: compare(truth, labels, adapter.source.classes, weights)
+        for name, labels in (("before", before), ("after", chosen))
+    }
+    plan = plans[losses.sum(axis=1).argmin()]
+    kept = "The source was left as it is: no adaptation did as well on the held-out labelled rows."
+    validation = describe(truth, chosen, adapter.source.classes, weights, len(numbers))
+    fields = {"held_out": scores | {"folds": len(numbers)}, "validation": validation}
+    return Choice(plan, fields, [kept] if plan.basis == "source" else [])

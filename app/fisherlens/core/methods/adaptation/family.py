@@ -1,0 +1,75 @@
+"""What `mlse` and the forms of `mlest` have in common: a family of mixtures around the source."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fisherlens.core.methods.adaptation.mixture import Moments
+from fisherlens.core.methods.adaptation.prior import Pull
+from fisherlens.core.methods.adaptation.scene import Scene
+from fisherlens.core.model.gaussians import Gaussians
+from fisherlens.core.model.model import Model
+from fisherlens.core.numerics.arrays import Floats
+from fisherlens.core.options.adaptation import Form
+from fisherlens.core.training.fit import Projection
+
+
+class Estimate(NamedTuple):
+    """One member of a family."""
+
+    mixture: Gaussians
+    A: Floats  # the change that the classes share: x = A y + b
+    b: Floats
+
+    def with_priors(self, priors: Floats) -> "Estimate":
+        mixture = Gaussians(priors, self.mixture.means, self.mixture.covariances)
+        return Estimate(mixture, self.A, self.b)
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """The priors are no concern of a family's: they are estimated alike in all."""
+
+    base: Gaussians  # the source's classes, in the space of the scene's rows
+    pull: Pull
+
+    @property
+    def needs_scatter(self) -> bool:
+        return True
+
+    @cached_property
+    def unchanged(self) -> Estimate:
+        k = self.base.means.shape[1]
+        return Estimate(self.base, np.eye(k), np.zeros(k))
+
+    def member(self, A: Floats, b: Floats) -> Estimate:
+        covariances = A @ self.base.covariances @ A.T
+        return Estimate(Gaussians(self.base.priors, self.base.means @ A.T + b, covariances), A, b)
+
+    @abstractmethod
+    def matched(self, scene: Scene, priors: Floats) -> Estimate:
+        """The member that has the scene's overall moments, if these are its class proportions."""
+
+    @abstractmethod
+    def improve(self, estimate: Estimate, moments: Moments) -> Estimate:
+        """The maximisation step: a member that is no worse for these moments, less its penalty."""
+
+    @abstractmethod
+    def penalty(self, estimate: Estimate) -> float:
+        """What the pull takes off the summed log-likelihood."""
+
+    @abstractmethod
+    def carry(self, source: Model, estimate: Estimate) -> Projection:
+        """The rule for the new scene's raw rows, with the fields that it adds to the Result."""
+
+
+def tempered(mixture: Gaussians, like: Gaussians) -> Gaussians:
+    """`mixture`, with probabilities that are calibrated as the other's are."""
+    return replace(mixture, calibration=like.calibration, prior_power=like.prior_power)
+
+
+def affine_fields(form: Form, space: str, A: Floats, b: Floats) -> dict[str, Any]:
+    return {"form": form, "space": space, "A": A.tolist(), "b": b.tolist()}

@@ -1,0 +1,125 @@
+"""`mlse` and `mlest` as methods: what they refuse, what they cost, and the Model they give."""
+
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from fisherlens.core.data.sample import Outline, Sample
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.methods.adaptation import source_classes
+from fisherlens.core.methods.adaptation.carried import carried_model
+from fisherlens.core.methods.adaptation.choice import choose, is_rash
+from fisherlens.core.methods.adaptation.mixture import expect, without_strays
+from fisherlens.core.methods.adaptation.plans import Adapter, Effort
+from fisherlens.core.methods.adaptation.scene import Scene, check_names
+from fisherlens.core.methods.base import Adaptation
+from fisherlens.core.model.model import Model
+from fisherlens.core.numerics.arrays import Floats
+from fisherlens.core.options.adaptation import MlestOptions, MlseOptions
+from fisherlens.core.progress import Observer
+from fisherlens.core.training.fit import Projection
+from fisherlens.core.wording import listed
+
+
+def check(options: MlseOptions | MlestOptions, outline: Outline, source: Model) -> None:
+    check_names(outline, source)
+    if not outline.n_samples:
+        raise InvalidInput("no_rows", "The new scene has no rows: give at least one.")
+    source_classes.check_covariances(source, options)
+    if not isinstance(options, MlestOptions):
+        return
+    (d, k), n = source.W.shape, outline.n_samples
+    if options.form == "diagonal" and source.original is None:
+        raise InvalidInput(
+            "invalid_option",
+            f"form 'diagonal' needs the source's classes in its features, which a source of {d} "
+            f"features and {len(source.classes)} classes is too large to keep. "
+            "Set form to 'shift' or 'full'.",
+        )
+    if options.form == "full" and n <= k:
+        raise InvalidInput(
+            "too_few_rows",
+            f"form 'full' needs more rows than the source's {k} components, and there are {n}. "
+            "Give more rows, or set form to 'shift'.",
+        )
+
+
+def memory(options: MlseOptions | MlestOptions, outline: Outline) -> int:
+    """The source is not known here, so it is taken to have up to 16 components."""
+    n, d = outline.n_samples, len(outline.features)
+    k = min(d, 16)
+    sampled = min(n, 2 * (options.max_rows or 100_000))
+    in_features = 4 * sampled * d if isinstance(options, MlestOptions) and d <= 256 else 0
+    return 8 * (n * (3 * k + 12) + 3 * d * k + in_features) + 96 * 2**20
+
+
+def fit(
+    sample: Sample, options: MlseOptions | MlestOptions, source: Model, observer: Observer
+) -> Model:
+    classes, pooling = source_classes.projected_classes(source, options)
+    adapter, whole = Adapter(source, options, classes), Scene.of(sample, source)
+    scene = without_strays(classes, whole) if adapter.cautious else whole
+    choice = choose(adapter, scene, sample.groups, observer)
+    if choice.fields:
+        observer.phase("fitting")
+    usual_tol = 1e-12 if options.shrinkage == 0 else 1e-8 * source.W.shape[1] ** 2
+    effort = Effort(
+        options.max_rows, options.max_iter, usual_tol if options.tol is None else options.tol
+    )
+    projection = adapter.carry_out(choice.plan, scene, effort, observer)
+    if choice.plan.basis == "source":
+        classes, pooling = source.gaussians, source.result.pooling or float(source.gaussians.shared)
+    projection = replace(
+        projection,
+        fields=projection.fields | choice.fields | {"pooling": pooling},
+        warnings=choice.warnings,
+    )
+    projection = _with_effects(projection, adapter, whole, scene)
+    return carried_model(options.method, source, classes, projection)
+
+
+def _with_effects(
+    projection: Projection, adapter: Adapter, whole: Scene, scene: Scene
+) -> Projection:
+    """Over all rows, also where the estimate came from a sample. `scene` lacks the strays."""
+    source, gaussians = adapter.source, projection.gaussians
+    before, kept = source.gaussians.classify(whole.rows), np.searchsorted(whole.index, scene.index)
+    if projection.W is not source.W:
+        whole = whole.through(projection.W, projection.center)
+        scene = whole.take(kept)
+    after = gaussians.classify(whole.rows)
+    totals = expect(gaussians, scene, scatter=False).totals
+    shares = (totals / scene.total).round(12).tolist()
+    fields: dict[str, Any] = projection.fields | {
+        "proportions": dict(zip(source.classes, shares, strict=True)),
+        "changed_predictions": int((before != after).sum()),
+        "changed_share": float((before != after).mean()),
+    }
+    warnings = _scene_warnings(source, len(whole), scene, totals)
+    if held_out := fields.get("held_out"):
+        if fields["basis"] != "source" and held_out["after"]["error"] > held_out["before"]["error"]:
+            warnings.append("On the held-out labelled rows, the source did better than this fit.")
+    elif is_rash(source, scene, gaussians, before[kept], after[kept]):
+        warnings.append(
+            "Many predictions changed, yet the adapted classes describe the new rows badly, so "
+            "the change may do harm. Label a few rows of each class to find out."
+        )
+    return replace(projection, fields=fields, warnings=projection.warnings + warnings)
+
+
+def _scene_warnings(source: Model, n: int, scene: Scene, totals: Floats) -> list[str]:
+    warnings = []
+    if strays := n - len(scene):
+        warnings.append(
+            f"{strays:,} of {n:,} rows lie far from every class, as cloud or a fill value would. "
+            "They were left out of the estimates and the proportions."
+        )
+    if (totals < 1).any() and scene.total >= 10 * len(totals):
+        absent = listed(compress(source.classes, totals < 1))
+        warnings.append(f"The new rows seem to hold none of class {absent}.")
+    return warnings
+
+
+ADAPTATION = Adaptation(fit, check, memory)

@@ -1,0 +1,182 @@
+"""The ways to adapt that a job may choose between, and the carrying out of one."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from fisherlens.core.methods.adaptation import source_classes
+from fisherlens.core.methods.adaptation.affine import Affine, check_spread, relative_size
+from fisherlens.core.methods.adaptation.em import Climb
+from fisherlens.core.methods.adaptation.estimation import Estimation, LooseShift
+from fisherlens.core.methods.adaptation.family import Estimate, Family
+from fisherlens.core.methods.adaptation.gains import Bands, Gains
+from fisherlens.core.methods.adaptation.mixture import nearest_distances, without_strays
+from fisherlens.core.methods.adaptation.prior import Pull
+from fisherlens.core.methods.adaptation.scene import Scene
+from fisherlens.core.methods.adaptation.shift import Shift
+from fisherlens.core.methods.adaptation.stacks import overall
+from fisherlens.core.model.gaussians import Gaussians
+from fisherlens.core.model.model import Model
+from fisherlens.core.options.adaptation import Form, MlestOptions, MlseOptions, Part
+from fisherlens.core.progress import SILENT, Observer
+from fisherlens.core.result import StopReason
+from fisherlens.core.training.fit import Projection, outcome
+
+Basis: TypeAlias = Literal["all rows", "labelled rows", "source"]
+
+_FIRMNESS_BY_DEFAULT, _FIRMNESS_WHEN_ASKED = 1.0, 0.05
+_WORK = 4e8  # products in one pass over the rows, when max_rows is not given
+_FEWEST_ROWS, _MOST_ROWS = 3000, 100_000
+_FAR = 1.5
+_MOST_GUESSES = 24
+
+
+class Plan(NamedTuple):
+    basis: Basis  # what the classes are estimated from; the priors come from all rows
+    form: Form | None = None  # None for mlse
+
+
+class Effort(NamedTuple):
+    rows: int | None
+    max_iter: int
+    tol: float
+
+
+def _lies_far(start: Estimate, scene: Scene) -> bool:
+    """Whether the rows are so far from the classes that they might all fall to the closest."""
+    return bool(nearest_distances(start.mixture, scene).mean() > _FAR)
+
+
+@dataclass(frozen=True)
+class Adapter:
+    source: Model
+    options: MlseOptions | MlestOptions
+    classes: Gaussians  # the source's, as `origin` prepares them
+
+    @property
+    def cautious(self) -> bool:
+        return self.options.shrinkage == "auto"
+
+    @property
+    def automatic(self) -> bool:
+        """Whether it is left to the job what to free."""
+        options = self.options
+        return (options.form if isinstance(options, MlestOptions) else options.estimate) == "auto"
+
+    @property
+    def moves_classes(self) -> bool:
+        return self._free(labelled=False) != {"priors"}
+
+    def carry_out(
+        self, plan: Plan, scene: Scene, effort: Effort, observer: Observer = SILENT
+    ) -> Projection:
+        scene = scene.thinned(effort.rows or self.affordable_rows(plan))
+        if plan.basis == "source":
+            return self._keep(scene, observer)
+        family, scene = self._family(plan.form, scene)
+        if self.cautious and plan.form == "diagonal":  # the projection hides some strays
+            scene = without_strays(family.base, scene)
+        free = self._free(labelled=False)
+        climb = Climb(family, scene, "priors" in free, self.moves_classes)
+        start = family.unchanged
+        if climb.frees_classes and self.cautious and len(scene.known):
+            climb, start = self._anchor(climb)
+        if plan.basis == "labelled rows":
+            climb = replace(climb, frees_classes=False)
+        elif plan.form or ("means" in free and self.cautious and _lies_far(start, scene)):
+            start = climb.best_start([start, *self._guesses(climb)])
+        estimate, solution = climb.run(start, effort.max_iter, effort.tol, observer)
+        projection = climb.family.carry(self.source, estimate)
+        if plan.form == "diagonal" and self.cautious:
+            projection = self._with_projected_priors(projection, scene, family.pull)
+        pull = family.pull.gains if plan.form else family.pull.means * len(self.source.classes)
+        fields = outcome(solution) | {"shrinkage": pull / (pull + scene.total)}
+        return replace(projection, fields=projection.fields | fields | {"basis": plan.basis})
+
+    def affordable_rows(self, plan: Plan) -> int:
+        (c, k), d = self.classes.means.shape, len(self.source.features)
+        cost = c * d * d if plan.form == "diagonal" else c * k + self.classes.covariances.size
+        return int(min(max(_WORK / cost, _FEWEST_ROWS, 30 * c), _MOST_ROWS))
+
+    def _free(self, *, labelled: bool) -> frozenset[Part]:
+        options = self.options
+        if isinstance(options, MlseOptions) and options.estimate != "auto":
+            return frozenset(options.estimate)
+        if labelled and not self.classes.shared:
+            return frozenset({"priors", "means", "covariances"})
+        return frozenset({"priors", "means"})
+
+    def _family(self, form: Form | None, scene: Scene) -> tuple[Family, Scene]:
+        """And the scene in its space."""
+        source, shrinkage, c = self.source, self.options.shrinkage, len(self.source.classes)
+        if shrinkage == "auto":
+            firmness = _FIRMNESS_BY_DEFAULT if self.automatic else _FIRMNESS_WHEN_ASKED
+            pull = Pull.unlabelled(
+                self.classes, scene, firmness, wide=source_classes.is_wide(source)
+            )
+        else:
+            pull = Pull.given(shrinkage, scene.total, c)
+        if form is None:
+            return Estimation(self.classes, pull, self._free(labelled=False)), scene
+        if form == "shift" and self.cautious and source_classes.is_wide(source):
+            return LooseShift(self.classes, pull, frozenset({"priors", "means"})), scene
+        if form == "shift":
+            return Shift(self.classes, pull), scene
+        if form == "full":
+            return self._affine(pull, scene), scene
+        bands = Bands.of(scene, source)
+        scene = bands.view(scene, source)
+        classes = source_classes.feature_classes(bands.classes(source), source, self.options)
+        return Gains(classes, pull, bands, self.classes), scene
+
+    def _affine(self, pull: Pull, scene: Scene) -> Affine:
+        classes = self.classes
+        if not pull.gains:
+            check_spread(scene)
+        if not self.cautious:
+            return Affine(classes, pull, classes)
+        # Against classes that lie too far apart for it, A would stretch one over the whole scene.
+        base = replace(classes, covariances=classes.covariances / classes.calibration)
+        # The pull grows with the square of 1 / A, so a scene in far smaller units needs less.
+        relief = min(4 * relative_size(scene, overall(base, base.priors)[1]), 1)
+        pull = replace(pull, gains=pull.gains * relief, shift=pull.shift * relief)
+        return Affine(base, pull, classes)
+
+    def _anchor(self, climb: Climb) -> tuple[Climb, Estimate]:
+        """Fits the labelled rows alone, for the rest of the scene to go on from."""
+        family, known = climb.family, climb.scene.take(climb.scene.known)
+        first = replace(family, pull=Pull.labelled(family.base, known))
+        if type(first) is Estimation:  # mlse, whose pull then acts toward the anchor
+            first = replace(first, free=self._free(labelled=True))
+        anchor = Climb(first, known, frees_priors=False).run(first.unchanged, 20, 1e-8).estimate
+        if type(first) is not Estimation:
+            return climb, anchor
+        family = replace(family, base=first.carry(self.source, anchor).gaussians)
+        return replace(climb, family=family), family.unchanged
+
+    def _guesses(self, climb: Climb) -> list[Estimate]:
+        """Starts that match the scene's moments, for several ideas of which classes it holds."""
+        family, priors = climb.family, climb.family.base.priors
+        c, k = family.base.means.shape
+        count = int(min(_WORK / 1000 / (c * k + family.base.covariances.size), _MOST_GUESSES))
+        drawn = np.random.default_rng(self.options.seed).dirichlet(np.full(c, 0.3), count)
+        ideas = [priors, *(0.98 * drawn + 0.02 / c)] if climb.frees_priors else [priors]
+        return [family.matched(climb.scene, idea).with_priors(idea) for idea in ideas]
+
+    def _with_projected_priors(self, rule: Projection, scene: Scene, pull: Pull) -> Projection:
+        """Over many features, a broad class that is absent still takes the others' odd rows."""
+        if rule.W.shape[1] == scene.rows.shape[1]:
+            return rule
+        climb = Climb(Shift(self.classes, pull), scene.through(rule.W, rule.center), True, False)
+        priors = climb.run(climb.family.unchanged, 200, 1e-8).estimate.mixture.priors
+        return replace(rule, gaussians=replace(rule.gaussians, priors=priors))
+
+    def _keep(self, scene: Scene, observer: Observer) -> Projection:
+        source = self.source
+        climb = Climb(Shift(source.gaussians, Pull.given(0, 0, 1)), scene, False, False)
+        solution = climb.run(climb.family.unchanged, 0, 0, observer).solution
+        kept = climb.family.carry(source, climb.family.unchanged)
+        fields = kept.fields if isinstance(self.options, MlestOptions) else {"estimate": []}
+        fields |= outcome(solution._replace(stop_reason=StopReason.SOLVED))
+        return replace(kept, fields=fields | {"basis": "source", "shrinkage": 1.0})

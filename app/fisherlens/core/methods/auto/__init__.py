@@ -1,0 +1,1 @@
+"""`auto`: the method, regularisation and dimensions that cross-validation favours."""

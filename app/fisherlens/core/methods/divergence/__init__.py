@@ -1,0 +1,1 @@
+"""`divergence`: the greatest interclass divergence."""

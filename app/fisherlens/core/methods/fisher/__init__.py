@@ -1,0 +1,1 @@
+"""`lda` and `gradient-lda`: Fisher's discriminant."""

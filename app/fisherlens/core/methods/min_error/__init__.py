@@ -1,0 +1,1 @@
+"""`min-error`: the view in which the Gaussian rule makes the fewest errors."""

@@ -1,0 +1,109 @@
+"""What a method finds: W, and the classes as they look through it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.model.gaussians import Gaussians
+from fisherlens.core.numerics.arrays import Floats, Integers, blocks, project
+from fisherlens.core.numerics.linalg import add_to_diagonal
+from fisherlens.core.solvers.loop import Solution
+from fisherlens.core.training import canonical
+from fisherlens.core.training.statistics import gather
+from fisherlens.core.training.training import SMALL
+from fisherlens.core.training.whitening import Whitened
+
+
+@dataclass(frozen=True)
+class Projection:
+    W: Floats  # (d, k)
+    center: Floats  # (d,)
+    gaussians: Gaussians  # what `predict` uses
+    class_covariances: Floats | None  # (c, k, k), not pooled; None if huge
+    fields: dict[str, Any]  # of the Result: J, iterations, stop_reason and the method's own
+    warnings: list[str] = field(default_factory=list)
+
+    def log_likelihoods(self, X: Floats, rows: Integers | None = None) -> Floats:
+        return self.gaussians.log_likelihoods(project(X, self.center, self.W, rows))
+
+
+def outcome(solution: Solution) -> dict[str, Any]:
+    """The fields of the Result that a solver settles."""
+    return {
+        "J": solution.value,
+        "iterations": solution.iterations,
+        "stop_reason": solution.stop_reason,
+        "gradient_norm": solution.gradient_norm,
+    }
+
+
+def count_components(whitened: Whitened, given: int | None) -> int:
+    """For methods that can use any direction in which the rows vary."""
+    rank = whitened.frame.rank
+    if given is not None and given > rank:
+        raise InvalidInput(
+            "too_many_components",
+            f"n_components is {given}, but the rows vary in only {rank} independent directions. "
+            f"Ask for at most {rank}.",
+        )
+    return given or min(len(whitened.priors) - 1, rank)
+
+
+def conclude(
+    whitened: Whitened,
+    W: Floats,
+    fields: dict[str, Any],
+    *,
+    pooling: float | None,
+    as_found: bool = False,
+    V: Floats | None = None,
+) -> Projection:
+    """Projects the classes and, unless `as_found`, makes W canonical in place.
+
+    With `pooling` None the classes share one covariance. Give V, W in whitened coordinates, if it
+    is known.
+    """
+    per_class = pooling is not None or len(whitened.priors) * W.shape[1] ** 2 <= SMALL
+    means, pooled, covariances = _project_classes(whitened, W, V, per_class)
+    if not as_found:
+        turn = canonical.ordering(whitened.priors, means, pooled, covariances)
+        for block in blocks(len(W), 4 * len(turn)):
+            W[block] = W[block] @ turn
+        means, pooled = means @ turn, np.eye(len(turn))
+        covariances = None if covariances is None else turn.T @ covariances @ turn
+        signs = canonical.signs(means, covariances, W, whitened.frame.scale)
+        W *= signs
+        means *= signs
+        if covariances is not None:
+            covariances *= signs * signs[:, None]
+    else:  # a solver may leave columns that are parallel to within rounding
+        add_to_diagonal(pooled, 1e-13 * pooled.diagonal())
+    used = pooled[None]
+    if pooling is not None and covariances is not None:
+        used = (1 - pooling) * covariances + pooling * pooled
+    fields = {"shrinkage": whitened.shrinkage, "pooling": pooling} | fields
+    gaussians = Gaussians(whitened.priors, means, used)
+    return Projection(W, whitened.center, gaussians, covariances, fields)
+
+
+def _project_classes(
+    whitened: Whitened, W: Floats, V: Floats | None, per_class: bool
+) -> tuple[Floats, Floats, Floats | None]:
+    """The means, the shrunk pooled covariance and each class's own."""
+    training = whitened.training
+    if V is not None and training.statistics is None:  # spares a pass over a wide table
+        statistics = gather(whitened.rows(V), training.rows.renumbered(), per_class=per_class)
+    else:
+        statistics = training.projected(whitened.center, W, per_class=per_class)
+    if V is not None:
+        pooled = V.T @ V
+    else:
+        loadings = W * whitened.frame.scale[:, None]
+        pooled = (1 - whitened.ridge) * statistics.pooled() + whitened.ridge * loadings.T @ loadings
+    if statistics.class_scatter is None:
+        return statistics.means, pooled, None
+    covariances = statistics.covariances()
+    covariances[statistics.freedom == 0] = pooled
+    return statistics.means, pooled, covariances

@@ -1,0 +1,44 @@
+"""The classes in the features as given, for the two solvers that the papers state there."""
+
+import numpy as np
+
+from fisherlens.core.numerics.arrays import Floats
+from fisherlens.core.training.statistics import class_sums
+from fisherlens.core.training.training import Training
+
+
+class RawClasses:
+    """Scatter times W. A wide table's scatter is held as its centred rows, never as d x d."""
+
+    def __init__(self, training: Training) -> None:
+        self.rows, self.known, self.summary = training.rows, training.statistics, training.summary
+        if self.known is not None:
+            self.means = self.known.means
+            return
+        rows = self.rows
+        self.centred = training.sample.X[rows.index]
+        self.means = class_sums(rows.y, rows.weights) @ self.centred / rows.totals[:, None]
+        for members, mean in zip(self._by_class(self.centred), self.means, strict=True):
+            members -= mean
+        if rows.weights is not None:
+            self.centred *= np.sqrt(rows.weights)[:, None]
+
+    def _by_class(self, values: Floats) -> list[Floats]:
+        return np.split(values, self.rows.starts[1:])
+
+    def within(self, W: Floats) -> Floats:
+        """Sw W."""
+        if self.known is not None:
+            return self.known.scatter @ W
+        return self.centred.T @ (self.centred @ W)
+
+    def covariances(self, W: Floats) -> Floats:
+        """(c, d, k), each class's covariance times W; 0 for a class of one row."""
+        if self.known is None:
+            products = np.array([rows.T @ (rows @ W) for rows in self._by_class(self.centred)])
+        else:
+            assert self.known.class_scatter is not None
+            products = self.known.class_scatter @ W
+        freedom = self.summary.freedom
+        products /= np.where(freedom > 0, freedom, 1)[:, None, None]
+        return products

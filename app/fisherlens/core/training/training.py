@@ -1,0 +1,94 @@
+"""The labelled rows, reduced once to what every method and every shrinkage can share."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fisherlens.core.data.sample import UNLABELLED, Sample
+from fisherlens.core.numerics.arrays import Floats, Integers, project
+from fisherlens.core.training.coordinates import Frame, Scaled, Span
+from fisherlens.core.training.copies import number_copies
+from fisherlens.core.training.statistics import ClassRows, ClassStatistics, gather
+
+SMALL = 2**20  # values, 8 MB: what may be kept without being asked for
+
+
+@dataclass(frozen=True)
+class Training:
+    sample: Sample  # every class has a labelled row; of shards, only the rows kept
+    rows: ClassRows
+    statistics: ClassStatistics | None  # in the features; None when the table is wide
+    frame: Frame
+    sampled: bool = False  # the statistics cover more rows than `sample` has
+
+    @cached_property
+    def summary(self) -> ClassStatistics:
+        """Counts and weights by class, of all the rows."""
+        if self.statistics is not None:
+            return self.statistics
+        frame = self.frame
+        return ClassStatistics(self.rows.counts, self.rows.totals, frame.means, frame.pooled, None)
+
+    @cached_property
+    def keys(self) -> Floats:
+        """A number for each of `rows` that depends on neither its position nor the units."""
+        scale, generator = self.frame.inverse_scale, np.random.default_rng(0).spawn(1)[0]
+        weights, used = np.zeros((len(scale), 1)), np.flatnonzero(scale)
+        weights[used, 0] = generator.standard_normal(len(used)) * scale[used]
+        return project(self.sample.X, self.frame.origin, weights, self.rows.index).ravel()
+
+    @cached_property
+    def units(self) -> Integers | None:
+        """For each of `rows`, the number of its group or of its copies; None if all stand alone."""
+        groups, index = self.sample.groups, self.rows.index
+        if groups is None:
+            return number_copies(self.sample.X, index, self.keys)
+        return np.unique(groups[index], return_inverse=True)[1]
+
+    def projected(self, center: Floats, W: Floats, *, per_class: bool) -> ClassStatistics:
+        """The class statistics of (X - center) W. Shards of many classes use their sample."""
+        known = self.statistics
+        if known is not None and not per_class:
+            return replace(known, class_scatter=None).projected(center, W)
+        if known is not None and known.class_scatter is not None:
+            return known.projected(center, W)
+        Y = project(self.sample.X, center, W, self.rows.index)
+        found = gather(Y, self.rows.renumbered(), per_class=per_class)
+        if known is None or not self.sampled:
+            return found
+        exact = known.projected(center, W)
+        return replace(exact, class_scatter=found.covariances() * exact.freedom[:, None, None])
+
+
+def prepare(
+    sample: Sample, *, per_class: bool, statistics: ClassStatistics | None = None
+) -> Training:
+    """`per_class` asks for each class's covariance. Pass `statistics` if they are known."""
+    rows = ClassRows.of(sample.y, len(sample.classes), sample.weights)
+    n, d, c = len(rows.index), sample.X.shape[1], len(sample.classes)
+    with np.errstate(over="ignore", invalid="ignore"):  # the frame refuses what overflows
+        if statistics is None and is_wide(n, d):
+            return Training(sample, rows, None, Span(sample.X, rows))
+        if statistics is None:
+            statistics = gather(sample.X, rows, per_class=per_class or is_cheap_per_class(n, d, c))
+        return Training(sample, rows, statistics, Scaled(statistics), statistics.counts.sum() > n)
+
+
+def is_wide(n: int, d: int) -> bool:
+    return d >= n
+
+
+def is_cheap_per_class(n: int, d: int, c: int) -> bool:
+    return c * d * d <= max(SMALL, n * d / 6)
+
+
+def labelled(sample: Sample) -> Sample:
+    """Takes the label off rows of weight 0, and drops the classes that then have no row."""
+    y = sample.y if sample.weights is None else np.where(sample.weights > 0, sample.y, UNLABELLED)
+    present = np.bincount(y + 1, minlength=len(sample.classes) + 1)[1:] > 0
+    if present.all():
+        return replace(sample, y=y)
+    renumber = np.append(np.cumsum(present) - 1, UNLABELLED)
+    classes = tuple(label for label, kept in zip(sample.classes, present, strict=True) if kept)
+    return replace(sample, y=renumber[y], classes=classes)

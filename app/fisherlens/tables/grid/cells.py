@@ -1,0 +1,187 @@
+"""What the text of a cell holds: a number, a gap or a word."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.tables.names import tidy
+from fisherlens.tables.options import Mark, ReadOptions, split_list
+
+_MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "\\N"})
+# Among numbers these are gaps too, but a class may well be called "none", "Na" or "-".
+_MISSING_NUMBER = re.compile(
+    r"|[-.?\u2013\u2014]|--|n[./]?a\.?|nan|null|none|missing|<na>|\\n"
+    r"|#(n/a|div/0!|value!|num!|ref!|name\?|null!)",
+    re.IGNORECASE,
+)
+_FEW_CELLS = 1000
+_UNITS = "$€£¥% "
+
+
+def _number_pattern(mark: str, separator: str) -> str:
+    whole = f"[1-9][0-9]{{0,2}}(?:[{separator} '][0-9]{{3}})+|[0-9]+"
+    return f"^[+-]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?$"
+
+
+_WITH_POINT = _number_pattern(".", ",")
+_WITH_COMMA = _number_pattern(",", ".")
+_NUMBER = {"point": re.compile(_WITH_POINT), "comma": re.compile(_WITH_COMMA)}
+_ENDS_IN_ZERO = re.compile(r"-?\d+[.,]\d*[1-9]0+")
+_TO_PLAIN = {"point": str.maketrans("", "", ", '"), "comma": str.maketrans(",", ".", ". '")}
+
+
+def is_gap(text: str) -> bool:
+    """Whether this, in a column of numbers, stands for a missing one."""
+    return _MISSING_NUMBER.fullmatch(text) is not None
+
+
+def readings(text: str) -> dict[str, float]:
+    """The number that a text spells, under each decimal mark that can read it."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")
+    text = text.strip(_UNITS)
+    return {
+        mark: float(text.translate(_TO_PLAIN[mark]))
+        for mark, pattern in _NUMBER.items()
+        if pattern.fullmatch(text)
+    }
+
+
+def has_fractions(values: Floats) -> bool:
+    """The first few nearly always tell."""
+    return any((np.floor(part) < part).any() for part in (values[:100], values[100:]))
+
+
+def number_text(number: float) -> str:
+    """One spelling for each number, so that the labels 1, 01 and 1.0 are one class."""
+    return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
+
+
+def factorised(texts: list[str]) -> tuple[list[str], Integers]:
+    """The distinct texts, and which of them each one is."""
+    index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+    return list(index), np.fromiter(map(index.__getitem__, texts), np.intp, len(texts))
+
+
+def _factorised_series(texts: pl.Series) -> tuple[list[str], Integers]:
+    if len(texts) <= _FEW_CELLS:  # a call into polars costs as much as this many
+        return factorised(texts.to_list())
+    distinct = texts.unique(maintain_order=True)
+    codes = texts.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    return distinct.to_list(), codes.astype(np.intp)
+
+
+class Cells(NamedTuple):
+    numbers: Floats  # one for each cell, NaN where it holds none
+    places: Integers  # the cells that hold words
+    codes: Integers  # for each of those, an index into `vocabulary`
+    vocabulary: Sequence[str]
+    harmless: Sequence[bool]  # for each word, whether a column of numbers may hold it
+
+
+class CellReader:
+    """Reads block after block of cells, with one decimal mark for the whole table."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.mark = options.decimal
+        self._hints = options.hints
+        self._missing = _MISSING.union(split_list(options.missing_values))
+
+    @property
+    def needs_text(self) -> bool:
+        """Whether a number that parses as it stands may yet have to be read otherwise."""
+        return (self.mark or self._hints.decimal) == "comma" or bool(self._hints.codes)
+
+    def read(self, cells: pl.Series) -> Cells:
+        numbers = self._parse(cells)
+        places = np.flatnonzero(np.isnan(numbers))
+        distinct: list[str] = []
+        codes = places
+        if len(places):
+            rest = cells.gather(places).cast(pl.String).fill_null("")
+            if self.mark is None and rest.str.contains("[0-9],[0-9]").any():
+                self.mark = likely_mark(cells)
+                if self.mark == "comma":
+                    return self.read(cells)
+            if len(places) > _FEW_CELLS:  # numbers padded with spaces are too many to read singly
+                numbers[places] = padded = self._parse(rest.str.strip_chars())
+                places, rest = places[np.isnan(padded)], rest.filter(np.isnan(padded))
+            distinct, codes = _factorised_series(rest)
+        read = self._read_words(numbers, places, distinct, codes)
+        self.note_numbers(numbers)
+        return read
+
+    def note_numbers(self, numbers: Floats) -> None:
+        """A fraction that parsed as it stood shows that the mark is a point."""
+        if self.mark is None and has_fractions(numbers):
+            self.mark = "point"
+
+    def _parse(self, cells: pl.Series) -> Floats:
+        if self.mark == "comma":
+            # A point here separates thousands or is a mistake, so it must not parse as it stands.
+            cells = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+        numbers = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
+        if self._hints.codes:  # left for `_read_words`, which sees how they are written
+            numbers[np.isin(numbers, self._hints.codes)] = np.nan
+        return numbers
+
+    def _read_words(
+        self, numbers: Floats, places: Integers, distinct: list[str], codes: Integers
+    ) -> Cells:
+        """Look at each distinct text once: most are labels, which repeat."""
+        vocabulary = [tidy(text) for text in distinct]
+        values = [self._number(word) for word in vocabulary]
+        numbers[places] = np.array(values)[codes]
+        pairs = list(zip(vocabulary, values, strict=True))
+        kept = np.array([self._is_word(word, value) for word, value in pairs], bool)[codes]
+        harmless = [not math.isnan(value) or is_gap(word) for word, value in pairs]
+        if self._hints.codes:
+            vocabulary = [w.replace(",", ".") if self._is_code(w, v) else w for w, v in pairs]
+        return Cells(numbers, places[kept], codes[kept], vocabulary, harmless)
+
+    def _number(self, word: str) -> float:
+        if word[:1].isalpha() or word in self._missing:
+            return math.nan
+        found = readings(word)
+        if self.mark is None and "," in word:
+            return math.nan
+        return found.get(self.mark or "point", math.nan)
+
+    def _is_word(self, word: str, value: float) -> bool:
+        """`10%` is both: a number in a feature, and a name as it stands in a label."""
+        if math.isnan(value):
+            return word not in self._missing and word.lower() != "nan"
+        return word != word.strip(_UNITS) or self._is_code(word, value)
+
+    def _is_code(self, word: str, value: float) -> bool:
+        """`1.10` is both as well."""
+        return value in self._hints.codes and _ENDS_IN_ZERO.fullmatch(word) is not None
+
+
+def doubtful_point(cells: pl.Series, width: int) -> int | None:
+    """The first cell like `2.264` in a column with `606`, if none shows what a point means."""
+
+    def matching(pattern: str) -> NDArray[np.bool_]:
+        return cells.str.contains(pattern).fill_null(False).to_numpy().reshape(-1, width)
+
+    if likely_mark(cells.head(_FEW_CELLS)) or not cells.str.contains(".", literal=True).any():
+        return None
+    mixed = matching(r"^ *-?\d{1,3}\.\d{3} *$") & matching(r"^ *[1-9]\d{0,2} *$").any(axis=0)
+    return int(mixed.argmax()) if mixed.any() and not likely_mark(cells) else None
+
+
+def likely_mark(cells: pl.Series) -> Mark | None:
+    """Let the cells that can be read only one way settle those, such as `1,234`, that cannot."""
+    cells = cells.str.normalize("NFKC").str.strip_chars(_UNITS + "\u2212")
+    points, commas = cells.str.contains(_WITH_POINT), cells.str.contains(_WITH_COMMA)
+    for_point, for_comma = int((points & ~commas).sum()), int((commas & ~points).sum())
+    if for_comma > for_point:
+        return "comma"
+    return "point" if for_point else None

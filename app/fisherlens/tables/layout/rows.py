@@ -1,0 +1,158 @@
+"""Which rows under the header are data, and whether they have the right number of cells."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.numerics.arrays import Integers
+from fisherlens.tables.grid.grid import Grid, Words, row_blocks
+from fisherlens.tables.layout.header import COMMENT_MARKS, Layout, Row, is_number, reach
+from fisherlens.tables.wording import counted, numbered
+
+_LONGEST_FOOTER = 12
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"(median|min(imum)?|max(imum)?|n|count|var(iance)?|cv|sem?|s\.?d|st(d|andard)?[. ]*"
+    r"(dev(iation)?|err(or)?)?)[.:]?",
+    re.IGNORECASE,
+)
+
+
+class RowShaper:
+    """Gives every row the width of the table, or skips it, or refuses it."""
+
+    def __init__(self, layout: Layout, *, aligned_by_tabs: bool = False) -> None:
+        self._layout = layout
+        self._aligned_by_tabs = aligned_by_tabs
+        self._skipped: list[int] = []
+
+    def cells(self, rows: Iterable[tuple[int, Row]]) -> tuple[pl.Series, Integers]:
+        """The cells of numbered rows, one after another, and the numbers of the rows kept."""
+        cells, lines = [], []
+        for line, row in rows:
+            if len(row) != self._layout.width:
+                row = self._reshaped(line, row)
+            if row:
+                cells += row
+                lines.append(line)
+        return pl.Series(cells, dtype=pl.String), np.array(lines, np.intp)
+
+    def warnings(self) -> list[str]:
+        return self._layout.warnings + _skipped(self._skipped)
+
+    def _reshaped(self, line: int, row: Row) -> Row:
+        width, needed = self._layout.width, self._layout.needed
+        filled = [cell for cell in row if cell.strip()]
+        if not filled:
+            return []
+        if _is_remark(filled):
+            self._skipped.append(line)
+            return []
+        if self._aligned_by_tabs and reach(row) > needed == len(filled):
+            row = filled
+        if len(row) >= needed and reach(row) <= width:
+            return row[:width] + [""] * (width - len(row))
+        if len(row) < needed:
+            fault = (
+                f"ends at column {len(row)}. Complete the row, or check whether the file was cut"
+            )
+        else:
+            fault = (
+                f"runs on to column {reach(row)}. Put quotes round cells that hold the delimiter"
+            )
+        raise InvalidInput(
+            "ragged_row",
+            f"The table has {counted(needed, 'column')}, but row {line} {fault}; "
+            "if the delimiter was misjudged, set `delimiter`.",
+        )
+
+
+def _is_remark(filled: Row) -> bool:
+    """A comment, a sentence or a rule, and not what is left of a row that was cut short."""
+    first = filled[0].strip()
+    if first.startswith(COMMENT_MARKS) and not any(map(is_number, filled[1:])):
+        return True
+    alone = len(filled) == 1 and not any(map(is_number, first.split()[:2]))
+    return alone and (" " in first or not any(map(str.isalnum, first)))
+
+
+def _skipped(lines: list[int]) -> list[str]:
+    if not lines:
+        return []
+    return [f"Skipped {counted(len(lines), 'row')} of remarks or totals: {numbered(lines)}."]
+
+
+def data_rows(grid: Grid, *, keep_empty: bool) -> Grid:
+    """Drop the empty rows, remarks and totals that have the full width, as spreadsheets write them.
+
+    With `keep_empty`, an empty row stays, so that output lines up with input.
+    """
+    empty = np.zeros(grid.height, bool)
+    if not (grid.number_counts == grid.height).any():
+        for block in row_blocks(grid.values.shape):
+            empty[block] = np.isnan(grid.values[block]).all(axis=1)
+    skipped = _remarks(grid, empty) if empty.any() else []
+    kept = ~empty | keep_empty
+    kept[grid.words.rows[~grid.words.harmless[grid.words.codes]]] = True
+    kept[skipped] = False
+    footer = _footer(grid, np.flatnonzero(kept)[-_LONGEST_FOOTER:].tolist())
+    skipped += footer
+    kept[footer] = False
+    grid.warnings.extend(_skipped(grid.lines[skipped].tolist()))
+    return grid if kept.all() else grid.keeping_rows(kept)
+
+
+def _remarks(grid: Grid, numberless: NDArray[np.bool_]) -> list[int]:
+    words = grid.words
+    alone = numberless & (np.bincount(words.rows, minlength=grid.height) == 1)
+    cells = np.flatnonzero(alone[words.rows] & ~words.harmless[words.codes])
+    rows, columns, texts = words.rows[cells], words.columns[cells], words.texts(cells)
+    remarks = np.array([text.startswith(COMMENT_MARKS) or ": " in text for text in texts], bool)
+    phrases = np.array([" " in text for text in texts], bool)
+    for column in np.unique(columns[phrases]).tolist():
+        here = phrases & (columns == column)
+        remarks[here] |= _out_of_place(grid, column)[rows[here]]
+    return list(rows[remarks].tolist())
+
+
+def _out_of_place(grid: Grid, column: int) -> NDArray[np.bool_]:
+    """The rows in which a word would be neither an id nor a label."""
+    if grid.number_counts[column] > grid.word_counts[column]:
+        return np.ones(grid.height, bool)
+    codes, names = grid.levels(column)
+    once: NDArray[np.bool_] = np.bincount(codes + 1)[codes + 1] == 1
+    return once & (2 * len(names) < grid.height)
+
+
+def _footer(grid: Grid, last_rows: list[int]) -> list[int]:
+    """Rows such as Mean and SD. A class may be called "average" too, but then it comes again."""
+    words, rows, has_total = grid.words, list[int](), False
+    for row in reversed(last_rows):
+        cells = np.flatnonzero(words.rows == row)
+        text = "".join(words.texts(cells[~words.harmless[words.codes[cells]]][:1]))
+        if row < 2 or not (_TOTAL.fullmatch(text) or _STATISTIC.fullmatch(text)):
+            break
+        if rows and _comes_again(words, text):
+            break
+        rows.insert(0, row)
+        has_total |= bool(_TOTAL.fullmatch(text))
+    return rows if has_total and (len(rows) > 1 or _is_total(grid, rows[0])) else []
+
+
+def _comes_again(words: Words, text: str) -> bool:
+    codes = [code for code, word in enumerate(words.vocabulary) if word == text]
+    return len(np.unique(words.rows[np.isin(words.codes, codes)])) > 1
+
+
+def _is_total(grid: Grid, row: int) -> bool:
+    columns = np.flatnonzero(np.isfinite(grid.values[row]))[:8]
+    above, last = grid.values[:row, columns], grid.values[row, columns]
+    with np.errstate(all="ignore"):
+        sums = np.nansum(above, axis=0)
+        means = sums / np.isfinite(above).sum(axis=0)
+        agree = np.isclose(last, sums, rtol=0.01) | np.isclose(last, means, rtol=0.01)
+    return bool(2 * agree.sum() > len(columns))

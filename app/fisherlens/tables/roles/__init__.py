@@ -1,0 +1,1 @@
+"""What each column is for: label, feature or neither; and where the gaps are."""
