@@ -125,7 +125,8 @@ Discriminant.__doc__ = (Discriminant.__doc__ or "").rstrip() + "".join(
 def _as_groups(cv: Any, X: Any, y: Any, groups: ArrayLike | None) -> tuple[int, NDArray[Any]]:
     """A splitter's folds as so many groups, which leaves each fold with one of them."""
     tests = [test for _, test in check_cv(cv, y, classifier=True).split(X, y, groups)]
-    folds, times = np.zeros(len(y), int), np.zeros(len(y), int)
+    folds = np.zeros(len(y), int)
+    times = np.zeros(len(y), int)
     for number, test in enumerate(tests):
         folds[test] = number
         times[test] += 1

@@ -6,13 +6,13 @@ import fisherlens
 from fisherlens.core.data.sample import Sample
 from fisherlens.core.evaluation.calibration import calibrate
 from fisherlens.core.evaluation.folds import NEVER, assign_folds, split
-from fisherlens.core.training.training import prepare
+from fisherlens.core.training.training import make_training
 from tests.core.made import SUPERVISED, Recorder, moments, noise, table, wide
 
 
 def training_of(X, y, groups=None):
     classes, features = tuple(map(str, np.unique(y))), tuple(map(str, range(X.shape[1])))
-    return prepare(Sample(X, y, classes, features, groups=groups), per_class=True)
+    return make_training(Sample(X, y, classes, features, groups=groups), per_class=True)
 
 
 def test_folds_are_stratified_and_follow_the_rows_not_their_order():

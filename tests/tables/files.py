@@ -8,7 +8,7 @@ import pytest
 from fisherlens.core.errors import InvalidInput
 from fisherlens.tables.options import Limits, parse_read_options
 from fisherlens.tables.reading import read_rows, read_table
-from fisherlens.tables.table import Schema
+from fisherlens.tables.table import JobColumns
 
 LIMITS = Limits()
 HEADER = "length,width,kind"
@@ -43,7 +43,7 @@ def read(content, *, labels=None, like=None, limits=LIMITS, **fields):
 
 
 def rows(content, features=("length", "width"), **fields):
-    return read_rows(as_file(content), Schema(features), parse_read_options(fields), LIMITS)
+    return read_rows(as_file(content), JobColumns(features), parse_read_options(fields), LIMITS)
 
 
 def refusal(content, **fields):

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.tables.json_rows import rows_from_body, rows_from_json
-from fisherlens.tables.table import Schema
+from fisherlens.tables.table import JobColumns
 from fisherlens.tables.writing import write_csv
 from tests.tables.files import CLEAN, KINDS, LINES, X, labels_of, read, rows, text
 
@@ -86,11 +86,11 @@ def test_npy(array):
 
 
 def test_only_the_label_of_the_job_counts():
-    table = read(CLEAN, like=Schema(("width", "length"), "Kind"))
+    table = read(CLEAN, like=JobColumns(("width", "length"), "Kind"))
     assert_array_equal(table.sample.X, X[:, ::-1])
     assert labels_of(table) == KINDS
-    assert read(CLEAN, like=Schema(FEATURES, "species")).label is None
-    assert read("7,8\n9,8", like=Schema(("2", "3"), "1")).label is None
+    assert read(CLEAN, like=JobColumns(FEATURES, "species")).label is None
+    assert read("7,8\n9,8", like=JobColumns(("2", "3"), "1")).label is None
 
 
 def test_json_rows_as_lists_or_objects():

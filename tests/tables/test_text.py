@@ -5,7 +5,7 @@ import pytest
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.tables.formats import text as text_format
-from fisherlens.tables.table import Schema
+from fisherlens.tables.table import JobColumns
 from tests.tables.dialects import random_file
 from tests.tables.files import (
     CLEAN,
@@ -247,7 +247,7 @@ def test_late_blocks_keep_row_numbers_and_the_decimal_mark():
 def test_a_late_block_keeps_a_labels_zero_and_takes_the_jobs_mark():
     whole = ["a;b;label", *["1;20;1", "3;40;2"] * 200]
     assert read(text(*whole, "1;2;2.1", "1;2;2.10")).sample.classes == ("1", "2", "2.1", "2.10")
-    like = Schema(("a", "b"), "label", "comma")
+    like = JobColumns(("a", "b"), "label", "comma")
     assert read(text(*whole, "1.500;2;1"), like=like).sample.X[-1, 0] == 1500
     assert read(text(*whole, "1.5;2;1"), like=like).sample.X[-1, 0] == 1.5
 

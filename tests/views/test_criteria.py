@@ -16,7 +16,7 @@ from fisherlens.core.methods.min_error.overfitting import Overfitting
 from fisherlens.core.methods.min_error.spread import Spread
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.options.min_error import MinErrorOptions
-from fisherlens.core.training.training import prepare
+from fisherlens.core.training.training import make_training
 from fisherlens.core.training.whitening import Whitened
 from tests.core.made import iris, numerical_gradient, table
 from tests.data import load
@@ -26,7 +26,7 @@ OBJECTIVES = ["blend", "bayes-error", "log-posterior"]
 
 def whiten(X, y, weights=None, **options):
     names = (tuple(map(str, range(count))) for count in (y.max() + 1, X.shape[1]))
-    training = prepare(Sample(X, y, *names, weights), per_class=True)
+    training = make_training(Sample(X, y, *names, weights), per_class=True)
     return Whitened(training, MinErrorOptions(**options))
 
 

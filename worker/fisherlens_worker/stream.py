@@ -20,8 +20,12 @@ _FLUSH_SECONDS = 0.05
 
 class Stream(Observer):
     def __init__(self, live: Live, job: StoredJob, task: Task, worker: str, attempt: int) -> None:
-        self._live, self._task, self._worker, self._attempt = live, task, worker, attempt
-        self._started_at, self._started = now(), time.perf_counter()
+        self._live = live
+        self._task = task
+        self._worker = worker
+        self._attempt = attempt
+        self._started_at = now()
+        self._started = time.perf_counter()
         self._better = max if job.direction == "max" else min
         self._best: float | None = None
         self._points: list[RawPoint] = []

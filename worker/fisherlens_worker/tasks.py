@@ -118,7 +118,8 @@ def _fit(backend: Backend, job: StoredJob, options: Options, stream: Stream) -> 
             ids = None
         else:
             dataset = store.get(StoredDataset, job.owner, job.datasets[0])
-            sample, ids = _load(backend, dataset), load_ids(store, dataset)
+            sample = _load(backend, dataset)
+            ids = load_ids(store, dataset)
             if source := _source(store, job):
                 sample, ids = restored(store, dataset, source.features, sample, ids)
             if not job.labelled:

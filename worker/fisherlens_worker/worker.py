@@ -74,7 +74,8 @@ class LeaseWorker(Worker):
             maintenance_interval=_TIDY_SECONDS,
             prepare_for_work=False,  # it would need Redis to be up already
         )
-        self.hostname, self.pid = os.uname().nodename, os.getpid()
+        self.hostname = os.uname().nodename
+        self.pid = os.getpid()
         self._backend = backend
         self._next_recovery = 0.0
 
@@ -95,7 +96,8 @@ class LeaseWorker(Worker):
 
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         # Unlike rq's, this needs no Redis, which may be what is being shut down.
-        again, self._stop_requested = self._stop_requested, True
+        again = self._stop_requested
+        self._stop_requested = True
         if self.get_state() != WorkerStatus.BUSY:
             raise StopRequested
         if again and self.horse_pid:
@@ -113,7 +115,8 @@ class LeaseWorker(Worker):
             super().run_maintenance_tasks()  # type: ignore[no-untyped-call]
 
     def execute_job(self, job: Delivery, queue: Queue) -> None:
-        task, tasks_queue = Task.parse(job.id), self._backend.queue
+        task = Task.parse(job.id)
+        tasks_queue = self._backend.queue
         self.set_state(WorkerStatus.BUSY)
         try:
             held = tasks_queue.hold(task, self.name)

@@ -102,7 +102,8 @@ async def _receive_form(request: Request, cleanup: AsyncExitStack) -> Body:
     except (MultiPartException, ValueError, LookupError) as error:
         raise InvalidInput("invalid_form", f"The form cannot be read: {error}") from error
     cleanup.push_async_callback(form.close)
-    body, seen = Body(query_fields(request)), set()
+    body = Body(query_fields(request))
+    seen = set()
     for name, value in form.multi_items():
         if name in seen:
             detail = f"The form has the field {name!r} twice. Separate a list's items by commas."

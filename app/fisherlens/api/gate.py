@@ -29,7 +29,9 @@ class Gate:
     """
 
     def __init__(self, app: FastAPI, service: Service, direct: Sequence[APIRoute]) -> None:
-        self.app, self.service, self._direct = app, service, direct
+        self.app = app
+        self.service = service
+        self._direct = direct
         self._keys = Keys(service.settings)
         self._metrics = Metrics(service.backend)
 
@@ -37,7 +39,9 @@ class Gate:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
-        began, headers, status = time.perf_counter(), dict(scope["headers"]), 0
+        began = time.perf_counter()
+        headers = dict(scope["headers"])
+        status = 0
         request_id = headers.get(b"x-request-id")
         if not (request_id and _REQUEST_ID.fullmatch(request_id)):
             request_id = os.urandom(8).hex().encode()
@@ -54,7 +58,8 @@ class Gate:
             await send(message)
 
         try:
-            scope["service"], scope["metrics"] = self.service, self._metrics
+            scope["service"] = self.service
+            scope["metrics"] = self._metrics
             scope["owner"] = admit(self._keys, scope["path"], headers)
             await self._dispatch(scope, receive, send_marked)
         except Exception as error:
@@ -66,7 +71,8 @@ class Gate:
         if scope["method"] == "POST":
             for route in self._direct:
                 if match := route.path_regex.match(scope["path"]):
-                    scope["route"], scope["path_params"] = route, match.groupdict()
+                    scope["route"] = route
+                    scope["path_params"] = match.groupdict()
                     scope["direct"] = True
                     response = await route.endpoint(Request(scope, receive))
                     await response(scope, receive, send)

@@ -18,7 +18,9 @@ FormatQuery = Annotated[Format, Query(description="npy holds the numbers alone")
 Texts: TypeAlias = Sequence[str | None]
 
 FORMATS = get_args(Format)
-JSON, CSV, NPY = "application/json", "text/csv", "application/x-npy"
+JSON = "application/json"
+CSV = "text/csv"
+NPY = "application/x-npy"
 
 
 def parse_format(text: Any) -> Format:

@@ -97,7 +97,8 @@ def parse_request(document: bytes) -> InferenceRequest:
 
 def read_input(tensor: Input, binary: memoryview, features: Sequence[str]) -> Floats:
     """A shape of one number is a single row."""
-    width, size = len(features), math.prod(tensor.shape)
+    width = len(features)
+    size = math.prod(tensor.shape)
     if tensor.shape[-1] != width:
         detail = f"X has the shape {tensor.shape}, but this model takes [rows, {width}]."
         raise InvalidInput("wrong_width", detail)
@@ -126,7 +127,8 @@ def _check_count(tensor: Input, count: int, needed: int, things: str) -> None:
 def tensors_reply(
     head: dict[str, Any], values: Mapping[OutputName, Values], wanted: Mapping[OutputName, bool]
 ) -> Response:
-    outputs, parts = [], []
+    outputs = []
+    parts = []
     for name, is_binary in wanted.items():
         tensor = values[name]
         if isinstance(tensor, list):

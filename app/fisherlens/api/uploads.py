@@ -12,7 +12,7 @@ from fisherlens.jobs.replies import Dataset
 from fisherlens.tables.json_rows import parse_with_rows
 from fisherlens.tables.options import Limits, ReadOptions, parse_read_options
 from fisherlens.tables.reading import read_table, table_from_arrays
-from fisherlens.tables.table import Schema, Table
+from fisherlens.tables.table import JobColumns, Table
 
 _ARRAYS = ("X", "y", "features")
 
@@ -26,7 +26,8 @@ class Upload:
 
     @classmethod
     def of(cls, body: Body) -> Self:
-        fields, arrays = dict(body.fields), None
+        fields = dict(body.fields)
+        arrays = None
         if body.json is not None:
             document = parse_with_rows(body.json)
             arrays = {name: document.pop(name, None) for name in _ARRAYS}
@@ -45,15 +46,15 @@ class Upload:
     def read_for(self, job: StoredJob, model: Model, limits: Limits) -> tuple[Table, Dataset]:
         """The same, for a table with the features, label column and gaps of a fitted job."""
         options = parse_read_options({"missing_values": job.missing_values} | self.reading)
-        return self._read(options, limits, Schema(model.features, job.label, job.decimal))
+        return self._read(options, limits, JobColumns(model.features, job.label, job.decimal))
 
     def _read(
-        self, options: ReadOptions, limits: Limits, like: Schema | None
+        self, options: ReadOptions, limits: Limits, like: JobColumns | None
     ) -> tuple[Table, Dataset]:
         table = self._table(options, limits, like)
         return table, describe(table, self.body.name, options.missing_values)
 
-    def _table(self, options: ReadOptions, limits: Limits, like: Schema | None) -> Table:
+    def _table(self, options: ReadOptions, limits: Limits, like: JobColumns | None) -> Table:
         if self.arrays is None:
             labels = self.body.files.get("labels")
             return read_table(self.body.file, options, limits, labels=labels, like=like)

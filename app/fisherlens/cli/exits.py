@@ -9,7 +9,12 @@ from typing import NoReturn
 from fisherlens.cli.terminal import harmless, print_json
 from fisherlens.core.errors import FisherlensError, InvalidInput
 
-FAILED, REFUSED, UNREACHABLE, UNAUTHORIZED, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 4, 130, 141
+FAILED = 1
+REFUSED = 2
+UNREACHABLE = 3
+UNAUTHORIZED = 4
+INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 EXIT_CODES = (
     f"Exit codes: 0 done; {FAILED} the job failed or was canceled; {REFUSED} the input was "

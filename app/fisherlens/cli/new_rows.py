@@ -27,7 +27,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    path, fields = arguments.output, flags.given_fields(arguments)
+    path = arguments.output
+    fields = flags.given_fields(arguments)
     format = "json" if arguments.json else flags.format_of(path) if path else "csv"
     with flags.connect(arguments) as client:
         data = client.apply(arguments.job, arguments.command, arguments.file, format, **fields)

@@ -34,7 +34,8 @@ def deliver(client: Client, job: Job, arguments: argparse.Namespace) -> None:
     for name in _FILES:
         if path := getattr(arguments, name):
             path.write_bytes(client.download(job, name, format_of(path)))
-    succeeded, report = job.status is Status.SUCCEEDED, client.report_url(job)
+    succeeded = job.status is Status.SUCCEEDED
+    report = client.report_url(job)
     if arguments.json:
         result = orjson.Fragment(client.download(job, "result")) if succeeded else None
         print_json(job.model_dump(mode="json") | {"report": report, "result": result})

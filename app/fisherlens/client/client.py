@@ -174,7 +174,8 @@ class Client:
         **fields: Any,
     ) -> bytes:
         """The reply of `transform` or `predict` as a file to keep."""
-        path, query = _job_path(job, action), {"format": format}
+        path = _job_path(job, action)
+        query = {"format": format}
         with rows_request(data, fields) as request:
             return self._connection.send("POST", path, params=query, **request).content
 
@@ -203,7 +204,8 @@ class Client:
         while cursor is not None:
             page = self._get(shape, path, params={"after": cursor, "limit": limit})
             yield from page.items
-            cursor, limit = page.next, min(4 * limit, 1000)
+            cursor = page.next
+            limit = min(4 * limit, 1000)
 
 
 def _id(thing: Job | Dataset | str) -> str:

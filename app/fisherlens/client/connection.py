@@ -20,7 +20,8 @@ class Connection:
         if key and not (key.isascii() and key.isprintable()):
             raise InvalidInput("invalid_key", "The API key has a character that no key can have.")
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
-        self._retry_seconds, self._has_answered = retry_seconds, False
+        self._retry_seconds = retry_seconds
+        self._has_answered = False
         self._http = httpx.Client(
             base_url=address,
             headers={"Authorization": f"Bearer {key}"} if key else None,
@@ -40,13 +41,15 @@ class Connection:
 
     def send(self, method: str, path: str, **request: Any) -> httpx.Response:
         """The request must be safe to repeat."""
-        pause, deadline = 0.05, None
+        pause = 0.05
+        deadline = None
         failure: Unreachable | ServiceError
         while True:
             try:
                 reply = self._http.request(method, path, **request)
             except httpx.TransportError as error:
-                failure, asked = self._unreachable(error), 0.0
+                failure = self._unreachable(error)
+                asked = 0.0
                 never_there = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
                 if never_there and not self._has_answered:
                     raise failure from error
@@ -55,7 +58,8 @@ class Connection:
                 deleted_already = method == "DELETE" and deadline and reply.status_code == 404
                 if reply.is_success or deleted_already:
                     return reply
-                failure, asked = self._refusal(reply), _retry_after(reply)
+                failure = self._refusal(reply)
+                asked = _retry_after(reply)
                 if reply.status_code not in _PASSING:
                     raise failure
             deadline = deadline or time.monotonic() + self._retry_seconds

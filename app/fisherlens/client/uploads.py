@@ -21,7 +21,8 @@ def table_request(data: Any, y: Any, fields: Mapping[str, Any]) -> Iterator[dict
     """Arguments for httpx, which sends a file from its start each time."""
     fields = {name: value for name, value in fields.items() if value is not None}
     if isinstance(y, str):
-        fields["label"], y = y, None
+        fields["label"] = y
+        y = None
     if not is_file(data):
         from fisherlens.client.arrays import pack_table
 

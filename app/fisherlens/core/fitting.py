@@ -21,9 +21,9 @@ from fisherlens.core.options import Options
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.training import checks
-from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.statistics import gather
-from fisherlens.core.training.training import SMALL, Training, labelled, prepare
+from fisherlens.core.training.training import SMALL, Training, labelled, make_training
 from fisherlens.core.wording import listed
 
 MODEST_WIDTH = 256  # up to here, a model keeps its classes in the original features too
@@ -73,55 +73,57 @@ def fit_sample(
     sample = labelled(sample)
     if sample.weights is not None:
         checks.check_classes(sample.outline())
-    return fit_training(prepare(sample, per_class=method.per_class), options, observer)
+    return fit_training(make_training(sample, per_class=method.per_class), options, observer)
 
 
 def fit_training(training: Training, options: Options, observer: Observer) -> Model:
     method = METHODS[options.method]
     assert isinstance(method, Supervised)
     assert isinstance(options, ProjectionOptions)
-    projection = method.fit(training, options, observer)
+    fitted = method.fit(training, options, observer)
     n_folds = count_folds(options, training.summary.counts.sum(), len(training.sample.features))
     if n_folds and not method.validates_itself:
-        projection = cross_validate(
-            projection,
+        fitted = cross_validate(
+            fitted,
             training,
             assign_folds(training, n_folds, options.seed),
             lambda rest: method.fit(rest, options, SILENT),
             per_class=method.per_class,
             observer=observer,
         )
-    warnings = _data_warnings(training) + projection.warnings
+    warnings = _data_warnings(training) + fitted.warnings
     if training.sampled:
-        warnings += _sampling_warnings(training, method, projection)
+        warnings += _sampling_warnings(training, method, fitted)
     return build_model(
         options.method,
-        replace(projection, warnings=warnings),
+        replace(fitted, warnings=warnings),
         features=training.sample.features,
         classes=training.sample.classes,
-        ranking=rank_features(projection, training),
+        ranking=rank_features(fitted, training),
         counts=training.summary.sizes,
-        scale=training.frame.scale,
-        original=_original(training, projection),
+        scale=training.coordinates.scale,
+        original=_original(training, fitted),
     )
 
 
-def _original(training: Training, projection: Projection) -> Gaussians | None:
-    c, d = len(training.sample.classes), len(training.sample.features)
+def _original(training: Training, fitted: Fit) -> Gaussians | None:
+    c = len(training.sample.classes)
+    d = len(training.sample.features)
     if d > MODEST_WIDTH or c * d * d > SMALL:
         return None
     statistics = training.statistics or gather(training.sample.X, training.rows, per_class=True)
-    return Gaussians(projection.gaussians.priors, statistics.means, statistics.covariances())
+    return Gaussians(fitted.gaussians.priors, statistics.means, statistics.covariances())
 
 
 def _data_warnings(training: Training) -> list[str]:
-    sample, frame = training.sample, training.frame
+    sample = training.sample
+    coordinates = training.coordinates
     findings = [
-        ("Constant features are left out", sample.features, frame.constant),
+        ("Constant features are left out", sample.features, coordinates.constant),
         (
             "Features that are linear combinations of earlier ones are left out",
             sample.features,
-            frame.dependent,
+            coordinates.dependent,
         ),
         (
             "Classes of a single row take the pooled covariance, and their place is uncertain",
@@ -136,11 +138,11 @@ def _data_warnings(training: Training) -> list[str]:
     ]
 
 
-def _sampling_warnings(training: Training, method: Supervised, projection: Projection) -> list[str]:
+def _sampling_warnings(training: Training, method: Supervised, fitted: Fit) -> list[str]:
     users = ["the fit, where it needs rows,"] if method.uses_rows else []
-    if training.summary.class_scatter is None and projection.class_covariances is not None:
+    if training.summary.class_scatter is None and fitted.class_covariances is not None:
         users.append("each class's own covariance")
-    users += ["the validation"] if projection.fields.get("validation") else []
+    users += ["the validation"] if fitted.fields.get("validation") else []
     users += ["the projection of the training rows"]
     return [
         f"Class statistics come from all {training.summary.counts.sum():,} rows of the shards. "

@@ -52,7 +52,8 @@ def fit(
         options["priors"] = {inputs.label_text(label): prior for label, prior in priors.items()}
     parsed = parse_options(method, options)
     if source is not None and features is None:
-        X, features = source.in_order(X), source.features
+        X = source.in_order(X)
+        features = source.features
     elif features is None and (header := inputs.frame_names(X)):
         features = unique_names(header, len(header))
     rows = _finite_rows(X)

@@ -20,11 +20,11 @@ class StopReason(StrEnum):
         return self in (StopReason.SOLVED, StopReason.CONVERGED, StopReason.UNBOUNDED)
 
 
-class Record(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Signature(Record):
+class Signature(Section):
     """A class's Gaussian in the projected space."""
 
     label: str
@@ -35,7 +35,7 @@ class Signature(Record):
     )
 
 
-class Pair(Record):
+class Pair(Section):
     """How far apart two classes' Gaussians lie. In-sample: no estimate of error on new rows."""
 
     classes: tuple[str, str]
@@ -53,7 +53,7 @@ class RankedFeature:
     importance: float
 
 
-class Score(Record):
+class Score(Section):
     """Predictions compared with known labels."""
 
     error: float = Field(description="The share of rows, by weight, that got a wrong label.")
@@ -66,7 +66,7 @@ class Score(Record):
     recall: list[float | None] = Field(description="By class; null if it has no row.")
 
 
-class Estimate(Record):
+class Estimate(Section):
     """The held-out error of rows whose classes are as common as the priors say."""
 
     error: float
@@ -89,7 +89,7 @@ class Validation(Score):
     better_than_guessing: bool = Field(description="Judged at the priors.")
 
 
-class HeldOut(Record):
+class HeldOut(Section):
     """A new scene's labelled rows, each scored with its own label hidden from the adaptation."""
 
     folds: int
@@ -97,7 +97,7 @@ class HeldOut(Record):
     after: Score = Field(description="By the adapted model.")
 
 
-class Candidate(Record):
+class Candidate(Section):
     """One of the fits that `auto` compared."""
 
     method: str
@@ -113,7 +113,7 @@ class Candidate(Record):
     chosen: bool
 
 
-class Result(Record):
+class Result(Section):
     method: str
     n_components: int
     classes: list[str]

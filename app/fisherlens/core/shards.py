@@ -23,7 +23,7 @@ from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.training.merging import aligned, places, stack, unite
 from fisherlens.core.training.statistics import ClassRows, ClassStatistics, gather
-from fisherlens.core.training.training import SMALL, labelled, prepare
+from fisherlens.core.training.training import SMALL, labelled, make_training
 from fisherlens.core.wording import listed
 
 _KEPT_ROWS = 100_000
@@ -52,7 +52,9 @@ class ShardSummary:
             )
             if "means" not in arrays:
                 return cls(kept, None)
-            counts, totals, means = arrays["counts"], arrays["totals"], arrays["means"]
+            counts = arrays["counts"]
+            totals = arrays["totals"]
+            means = arrays["means"]
             scatters = arrays["scatter"], arrays.get("class_scatter")
             return cls(kept, ClassStatistics(counts, totals, means, *scatters))
 
@@ -99,14 +101,17 @@ def check_shards(options: Options, outline: Outline) -> None:
 
 def row_share(options: Options, outline: Outline) -> float:
     """The share of its rows that each shard keeps. At 1, the shards are simply stacked."""
-    n, d = sum(outline.counts.values()), len(outline.features)
+    n = sum(outline.counts.values())
+    d = len(outline.features)
     return min(1.0, max(min(_KEPT_ROWS, _KEPT_VALUES // d), 3 * d) / max(n, 1))
 
 
 def estimate_shard_memory(options: Options, outlines: Sequence[Outline]) -> int:
     """Peak bytes of the largest step: summarising one shard, or merging and fitting."""
     whole = merge_outlines(outlines)
-    share, d, c = row_share(options, whole), len(whole.features), len(whole.counts)
+    share = row_share(options, whole)
+    d = len(whole.features)
+    c = len(whole.counts)
     kept = replace(whole, n_samples=round(share * whole.n_samples))
     statistics = 0 if share == 1 else 8 * d * d * (3 + c * _per_class(options, c, d))
     largest = max(outline.n_samples for outline in outlines)
@@ -124,7 +129,8 @@ def _per_class(options: Options, c: int, d: int) -> bool:
 def summarise(sample: Sample, options: Options, share: float) -> ShardSummary:
     assert isinstance(options, ProjectionOptions)
     sample = labelled(sample)
-    c, d = len(sample.classes), len(sample.features)
+    c = len(sample.classes)
+    d = len(sample.features)
     rows = ClassRows.of(sample.y, c, sample.weights)
     if share >= 1 or c == 0:
         return ShardSummary(_take(sample, np.sort(rows.index)), None)
@@ -168,7 +174,7 @@ def fit_shards(
         outline = replace(outline, n_samples=sum(counts.values()), counts=counts)
     check(options, outline)
     observer.phase("fitting")
-    training = prepare(sample, per_class=method.per_class, statistics=statistics)
+    training = make_training(sample, per_class=method.per_class, statistics=statistics)
     return fit_training(training, options, observer), sample
 
 
@@ -179,12 +185,14 @@ def _merge(
     classes: tuple[str, ...] = ()
     whole: ClassStatistics | None = None
     for summary in summaries:
-        part, known = summary.kept, classes
+        part = summary.kept
+        known = classes
         parts.append(part)
         classes = unite([known, part.classes])
         if summary.statistics is None:
             continue
-        c, columns = len(classes), places(parts[0].features, part.features)
+        c = len(classes)
+        columns = places(parts[0].features, part.features)
         own = summary.statistics
         if not _per_class(options, c, len(columns)):
             own = replace(own, class_scatter=None)

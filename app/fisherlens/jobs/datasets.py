@@ -44,7 +44,8 @@ def describe(table: Table, name: str | None, missing_values: str | None) -> Data
 
 def _constant_row(sample: Sample) -> list[float] | None:
     """The row and not a flag, since shards that are each constant may differ from each other."""
-    X, labelled = sample.X, sample.y != UNLABELLED
+    X = sample.X
+    labelled = sample.y != UNLABELLED
     rows = np.flatnonzero(labelled if sample.weights is None else labelled & (sample.weights > 0))
     parts = (X[rows[block]] for block in blocks(len(rows), X.shape[1]))
     constant = len(rows) and all((part == X[rows[0]]).all() for part in parts)

@@ -54,7 +54,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Plan:
+class CheckedOrder:
     """An order that has been checked against its data."""
 
     order: Order
@@ -91,8 +91,11 @@ def find_datasets(store: Store, order: Order, ids: str | list[str]) -> list[Data
     return [record.dataset for record in records]
 
 
-def plan_job(backend: Backend, order: Order, datasets: Sequence[Dataset], sharded: bool) -> Plan:
-    options, source = order.options, order.source
+def check_order(
+    backend: Backend, order: Order, datasets: Sequence[Dataset], sharded: bool
+) -> CheckedOrder:
+    options = order.options
+    source = order.source
     # A new scene's label must have been asked for, or be the column that the source learnt from.
     labelled = source is None or not datasets[0].label_guessed or _same_label(datasets[0], source)
     outlines = [outline_of(dataset, labelled=labelled) for dataset in datasets]
@@ -102,10 +105,12 @@ def plan_job(backend: Backend, order: Order, datasets: Sequence[Dataset], sharde
         for shard in datasets:
             positions(outline.features, shard.features, shard.repeated_features)
         check_shards(options, outline)
-        memory, share = estimate_shard_memory(options, outlines), row_share(options, outline)
+        memory = estimate_shard_memory(options, outlines)
+        share = row_share(options, outline)
     else:
         check(options, outlines[0], source.model if source else None)
-        memory, share = estimate_memory(options, outlines[0]), 1.0
+        memory = estimate_memory(options, outlines[0])
+        share = 1.0
     if source is None:
         _check_variation(datasets)
     if memory > (limit := backend.settings.max_job_bytes):
@@ -115,13 +120,14 @@ def plan_job(backend: Backend, order: Order, datasets: Sequence[Dataset], sharde
             "components, or upload the rows as shards."
         )
         raise InvalidInput("job_too_large", detail)
-    return Plan(order, datasets, share, labelled)
+    return CheckedOrder(order, datasets, share, labelled)
 
 
 def submit(
-    backend: Backend, plan: Plan, dataset: str | list[str], token: str, key: Key | None
+    backend: Backend, checked: CheckedOrder, dataset: str | list[str], token: str, key: Key | None
 ) -> StoredJob:
-    order, first = plan.order, plan.datasets[0]
+    order = checked.order
+    first = checked.datasets[0]
     options = order.options.model_dump(mode="json")
     record = StoredJob(
         owner=order.owner,
@@ -131,16 +137,17 @@ def submit(
         dataset=dataset,
         source=order.source.job.id if order.source else None,
         name=first.name,
-        label=(plan.labelled and first.label) or (order.source.job.label if order.source else None),
+        label=(checked.labelled and first.label)
+        or (order.source.job.label if order.source else None),
         missing_values=first.missing_values,
         decimal=first.decimal or (order.source.job.decimal if order.source else None),
-        labelled=plan.labelled,
+        labelled=checked.labelled,
         method=options.pop("method"),
         options=options,
         direction=order.options.direction,
         time_limit=order.time_limit,
-        row_share=plan.row_share,
-        warnings=_warnings(plan),
+        row_share=checked.row_share,
+        warnings=_warnings(checked),
     )
     # The job keeps a copy of its source, which may be deleted before the job runs.
     job = backend.store.add(record, {SOURCE_FILE: order.source.file} if order.source else {})
@@ -194,14 +201,14 @@ def _same_label(dataset: Dataset, source: Source) -> bool:
     return match_names([source.job.label or ""], [dataset.label or ""]) == [0]
 
 
-def _warnings(plan: Plan) -> list[str]:
-    warnings = [warning for dataset in plan.datasets for warning in dataset.warnings]
-    if len(plan.datasets) > 1:
-        labels = (each.label for shard in plan.datasets for each in shard.classes)
+def _warnings(checked: CheckedOrder) -> list[str]:
+    warnings = [warning for dataset in checked.datasets for warning in dataset.warnings]
+    if len(checked.datasets) > 1:
+        labels = (each.label for shard in checked.datasets for each in shard.classes)
         warnings += lookalikes(dict.fromkeys(labels))
-    if not plan.labelled:
+    if not checked.labelled:
         warnings.append(
-            f"The column {plan.datasets[0].label!r} is not the source's label column, so the rows "
-            "count as unlabelled. To use it, name it as `label` in the upload."
+            f"The column {checked.datasets[0].label!r} is not the source's label column, so the "
+            "rows count as unlabelled. To use it, name it as `label` in the upload."
         )
     return list(dict.fromkeys(warnings))

@@ -55,7 +55,9 @@ def _class_group(model: Model, place: int) -> dict[str, Any]:
 def _scatter(
     groups: list[dict[str, Any]], members: list[Integers], rows: Projection
 ) -> dict[str, Any]:
-    generator, share, shown = np.random.default_rng(0), _MOST_ROWS / len(rows.Y), 0
+    generator = np.random.default_rng(0)
+    share = _MOST_ROWS / len(rows.Y)
+    shown = 0
     for group, index in zip(groups, members, strict=True):
         if (size := max(round(share * len(index)), _LEAST_ROWS)) < len(index):
             index = np.sort(generator.choice(index, size, replace=False))
@@ -81,7 +83,8 @@ def _histograms(
     groups: list[dict[str, Any]], members: list[Integers], rows: Projection
 ) -> dict[str, Any]:
     values = rows.Y[:, 0]
-    low, high = float(values.min()), float(values.max())
+    low = float(values.min())
+    high = float(values.max())
     bins = int(np.clip(2 * math.sqrt(len(values)), 16, 100))
     # An empty bin at each end brings every outline down to the axis.
     width = max((high - low) / bins, 1e-9 * max(abs(low), abs(high))) or 1.0

@@ -25,7 +25,7 @@ from fisherlens.tables.roles.label import (
 )
 from fisherlens.tables.roles.missing import check_nodata, resolve_gaps
 from fisherlens.tables.roles.non_features import EMPTY, check_numbers, id_column, non_features
-from fisherlens.tables.table import IgnoredColumn, Incomplete, Rows, Schema, Table
+from fisherlens.tables.table import IgnoredColumn, Incomplete, JobColumns, Rows, Table
 from fisherlens.tables.wording import counted, numbered, quoted
 
 _ASKED = "named in `ignore`"
@@ -44,7 +44,8 @@ class _Fields:
 
         self.unlabelled = (options.label or "").strip().lower() == "none"
         self.label = None if self.unlabelled or label_is_elsewhere else one("label", options.label)
-        self.weight, self.group = one("weight", options.weight), one("group", options.group)
+        self.weight = one("weight", options.weight)
+        self.group = one("group", options.group)
         self.ignore = set(grid.lookup.several("ignore", options.ignore))
         self.features = grid.lookup.several("features", options.features)
         if self.label in self.features:
@@ -57,7 +58,7 @@ class _Fields:
 
 
 def assemble_table(
-    grid: Grid, apart: Grid | None, options: ReadOptions, limits: Limits, like: Schema | None
+    grid: Grid, apart: Grid | None, options: ReadOptions, limits: Limits, like: JobColumns | None
 ) -> Table:
     """`apart` holds the labels, if they came apart from the features."""
     fields = _Fields(grid, options, label_is_elsewhere=apart is not None)
@@ -69,7 +70,8 @@ def assemble_table(
     ids = _ids(grid, reasons)
     columns, reasons = _features(grid, fields, labels.column, reasons, like)
     check_nodata(grid, columns, options)
-    weights, groups = _weights(grid, fields.weight), _groups(grid, fields.group)
+    weights = _weights(grid, fields.weight)
+    groups = _groups(grid, fields.group)
     kept = resolve_gaps(grid, columns, labels.levels, options.missing, fixed_features=bool(like))
     y, classes = _among(labels.levels, kept.rows, by_value=bool(options.hints.codes))
     limits.check_classes(len(classes))
@@ -112,7 +114,7 @@ def assemble_table(
     )
 
 
-def assemble_rows(grid: Grid, options: ReadOptions, like: Schema) -> Rows:
+def assemble_rows(grid: Grid, options: ReadOptions, like: JobColumns) -> Rows:
     fields = _Fields(grid, options, label_is_elsewhere=False)
     reasons = non_features(grid, [fields.label])
     columns, _ = _features(grid, fields, fields.label, reasons, like)
@@ -122,7 +124,7 @@ def assemble_rows(grid: Grid, options: ReadOptions, like: Schema) -> Rows:
 
 
 def _labels(
-    grid: Grid, apart: Grid | None, fields: _Fields, options: ReadOptions, like: Schema | None
+    grid: Grid, apart: Grid | None, fields: _Fields, options: ReadOptions, like: JobColumns | None
 ) -> Labels:
     if fields.unlabelled:
         return no_labels(grid)
@@ -144,7 +146,7 @@ def _labels(
 
 
 def _features(
-    grid: Grid, fields: _Fields, label: int | None, reasons: dict[int, str], like: Schema | None
+    grid: Grid, fields: _Fields, label: int | None, reasons: dict[int, str], like: JobColumns | None
 ) -> tuple[Integers, dict[int, str]]:
     """The columns of X, and why each of those with no other use is left out."""
     taken = fields.taken(label)
@@ -164,7 +166,7 @@ def _features(
     return np.array(columns), {j: explained.get(j, otherwise) for j in sorted(unused)}
 
 
-def _listed_features(grid: Grid, columns: list[int], like: Schema | None) -> list[int]:
+def _listed_features(grid: Grid, columns: list[int], like: JobColumns | None) -> list[int]:
     """For a fitted job: by name if these are its features, and otherwise in the order given."""
     if like is None:
         return columns

@@ -40,7 +40,8 @@ def parse_with_rows(body: bytes) -> dict[str, Any]:
 def rows_from_body(body: bytes, features: Sequence[str]) -> Rows:
     """Read the JSON document `{"X": rows}`, whose `features` may name the columns."""
     document = parse_with_rows(body)
-    X, header = document.get("X"), document.get("features")
+    X = document.get("X")
+    header = document.get("features")
     if X is None:
         raise InvalidInput("invalid_rows", 'The body must be an object such as {"X": [[1, 2]]}.')
     if header is None:
@@ -49,7 +50,8 @@ def rows_from_body(body: bytes, features: Sequence[str]) -> Rows:
         raise InvalidInput("invalid_rows", "`features` must be a list of names, or left out.")
     header = [str(name) for name in header]
     names = unique_names(header, len(header))
-    places, rows = positions(features, names, repeated_names(header)), _rows(X, names)
+    places = positions(features, names, repeated_names(header))
+    rows = _rows(X, names)
     return Rows(rows.X[:, places], rows.ids)
 
 
@@ -77,7 +79,8 @@ def _plain_document(body: bytes) -> dict[str, Any] | None:
     try:
         parsed = parser.parse(body)
         rows = parsed["X"]
-        flat, widths = np.frombuffer(rows.as_buffer(of_type="d")), {len(row) for row in rows}
+        flat = np.frombuffer(rows.as_buffer(of_type="d"))
+        widths = {len(row) for row in rows}
         document = {key: _as_python(parsed[key]) for key in parsed if key != "X"}
         lists = 1 + len(rows) + sum(isinstance(value, list) for value in document.values())
         if len(widths) == 1 and flat.size and not _has_more_lists(body, lists):
@@ -102,7 +105,8 @@ def _has_more_lists(body: bytes, count: int) -> bool:
 
 
 def _from_objects(objects: list[Any], features: Sequence[str]) -> Rows:
-    keys, rows = features, []
+    keys = features
+    rows = []
     for number, row in enumerate(objects, 1):
         if not isinstance(row, dict):
             detail = f"Row {number} of X is {quoted(row)}. Give every row as an object, or none."

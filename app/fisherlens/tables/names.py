@@ -68,7 +68,8 @@ class Names(NameIndex):
         if (column := self.find(item)) is not None:
             return [column]
         if span := _RANGE.fullmatch(item):
-            first, last = int(span[1]), int(span[2] or span[1])
+            first = int(span[1])
+            last = int(span[2] or span[1])
             if 1 <= first <= last <= len(self._names):
                 return range(first - 1, last)
         raise InvalidInput(

@@ -17,7 +17,7 @@ from fisherlens.tables.layout.transposing import transposed
 from fisherlens.tables.options import Limits, ReadOptions
 from fisherlens.tables.roles.features import starts_with_names
 from fisherlens.tables.roles.missing import blank_array, blank_codes
-from fisherlens.tables.table import Rows, Schema, Table
+from fisherlens.tables.table import JobColumns, Rows, Table
 
 _NO_OPTIONS = ReadOptions()
 _FRACTION = re.compile(r"-?\d+\.\d+")
@@ -29,7 +29,7 @@ def read_table(
     limits: Limits,
     *,
     labels: BinaryIO | None = None,
-    like: Schema | None = None,
+    like: JobColumns | None = None,
 ) -> Table:
     """Read a seekable file of any format.
 
@@ -60,7 +60,7 @@ def table_from_arrays(
     limits: Limits,
     *,
     options: ReadOptions | None = None,
-    like: Schema | None = None,
+    like: JobColumns | None = None,
 ) -> Table:
     """Read lists as JSON gives them, in which None is a gap. Every column of X is a feature."""
     is_array = isinstance(X, np.ndarray)
@@ -79,7 +79,7 @@ def table_from_arrays(
     return _table(grid, apart, options, limits, like)
 
 
-def read_rows(file: BinaryIO, like: Schema, options: ReadOptions, limits: Limits) -> Rows:
+def read_rows(file: BinaryIO, like: JobColumns, options: ReadOptions, limits: Limits) -> Rows:
     """Read the features of a fitted job, with a row for each row of the file."""
     with _within_memory():
         if starts_with(file, NPY_MAGIC) and options == _NO_OPTIONS:
@@ -92,7 +92,7 @@ def read_rows(file: BinaryIO, like: Schema, options: ReadOptions, limits: Limits
 
 
 def _read(
-    file: BinaryIO, options: ReadOptions, limits: Limits, like: Schema | None
+    file: BinaryIO, options: ReadOptions, limits: Limits, like: JobColumns | None
 ) -> tuple[Grid, Grid | None]:
     if like and like.decimal:
         options = options.hinting(decimal=like.decimal)
@@ -104,7 +104,7 @@ def _read(
 
 
 def _table(
-    grid: Grid, apart: Grid | None, options: ReadOptions, limits: Limits, like: Schema | None
+    grid: Grid, apart: Grid | None, options: ReadOptions, limits: Limits, like: JobColumns | None
 ) -> Table:
     grid = _prepared(grid, options, limits)
     if apart is not None and apart.is_array:

@@ -42,7 +42,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Schema:
+class JobColumns:
     """The columns that a job was fitted to."""
 
     features: Sequence[str]

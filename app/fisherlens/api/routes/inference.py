@@ -115,7 +115,8 @@ async def is_model_ready(request: Request) -> ModelState:
 )
 async def infer(request: Request) -> Response:
     """Project and classify the rows of `X`. A row with NaN gives NaN and an empty label."""
-    service, served = service_of(request), await _served(request)
+    service = service_of(request)
+    served = await _served(request)
     setting = "max_upload_bytes" if HEADER_LENGTH in request.headers else "max_json_bytes"
     data = await receive_bytes(request, setting)
     body = Body({}, size=len(data))
@@ -141,7 +142,8 @@ def _answer(request: Request, service: Service, served: Served, data: bytes) -> 
     split = _json_length(request, len(data), service.settings.max_json_bytes)
     message = tensors.parse_request(data[:split])
     X = tensors.read_input(message.inputs[0], memoryview(data)[split:], model.features)
-    X, wanted = served.with_gaps(X), message.wanted()
+    X = served.with_gaps(X)
+    wanted = message.wanted()
     values: dict[OutputName, Values] = {"Y": model.transform(X)} if "Y" in wanted else {}
     if wanted.keys() - {"Y"}:
         check_prediction_size(model, Rows(X), service.limits)
@@ -154,7 +156,8 @@ def _answer(request: Request, service: Service, served: Served, data: bytes) -> 
 
 
 def _json_length(request: Request, size: int, limit: int) -> int:
-    text, most = request.headers.get(HEADER_LENGTH, str(size)), min(size, limit)
+    text = request.headers.get(HEADER_LENGTH, str(size))
+    most = min(size, limit)
     if not (text.isdecimal() and len(text) < 20 and int(text) <= most):
         detail = f"{HEADER_LENGTH} must count the bytes of the body's JSON part: {most:,} at most."
         raise InvalidInput("invalid_tensor", detail)

@@ -27,7 +27,7 @@ from fisherlens.jobs.outputs import labels_at
 from fisherlens.tables.json_rows import rows_from_body
 from fisherlens.tables.options import Limits, parse_read_options
 from fisherlens.tables.reading import read_rows
-from fisherlens.tables.table import Rows, Schema
+from fisherlens.tables.table import JobColumns, Rows
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["new rows"], responses=spec.OTHER_FORMATS)
 
@@ -68,7 +68,7 @@ def _work(service: Service, served: Served, body: Body, answer: Answer) -> Respo
     format = parse_format(body.fields.pop("format", "json"))
     if body.json is None:
         options = parse_read_options({"missing_values": served.missing_values} | body.fields)
-        like = Schema(model.features, decimal=served.decimal)
+        like = JobColumns(model.features, decimal=served.decimal)
         rows = read_rows(body.file, like, options, service.limits)
     else:
         rows = rows_from_body(body.json, model.features)

@@ -35,12 +35,14 @@ async def score(request: Request, who: Who, id: JobId) -> Response:
 
 
 def _score(who: Caller, id: str, model: Model, body: Body) -> ScoreReply:
-    job, upload = who.job(id), Upload.of(body)
+    job = who.job(id)
+    upload = Upload.of(body)
     dataset_id = upload.others.pop("dataset", None)
     upload.refuse_others()
     if dataset_id is None:
         table, _ = upload.read_for(job, model, who.service.limits)
-        sample, warnings = table.sample, table.warnings
+        sample = table.sample
+        warnings = table.warnings
     else:
         _check_dataset(dataset_id, upload)
         record = who.dataset(dataset_id)
@@ -75,7 +77,8 @@ def _unknown_labels(found: Score, model: Model) -> list[str]:
 def _seen_rows(Y: Floats, fitted: Projection) -> list[str]:
     """The training file, sent again, is known by where its rows land."""
     known = np.sort(fitted.Y[[label is not None for label in fitted.labels]].sum(axis=1))
-    places, rounding = Y.sum(axis=1), 1e-11 * np.abs(known).max(initial=0)
+    places = Y.sum(axis=1)
+    rounding = 1e-11 * np.abs(known).max(initial=0)
     first, last = (np.searchsorted(known, places + gap) for gap in (-rounding, rounding))
     if (seen := np.count_nonzero(last > first)) <= _FEW_SEEN * len(Y):
         return []

@@ -18,8 +18,8 @@ from fisherlens.jobs.idempotency import Key, claim_token, made_earlier
 from fisherlens.jobs.records import StoredJob
 from fisherlens.jobs.replies import Job
 from fisherlens.jobs.submission import (
+    check_order,
     find_datasets,
-    plan_job,
     submit,
     take_order,
 )
@@ -62,27 +62,31 @@ def _accept(
 
 
 def _on_dataset(who: Caller, body: Body, key: Key | None) -> StoredJob:
-    backend, values = who.backend, body.fields | parse_object(body.json or b"")
+    backend = who.backend
+    values = body.fields | parse_object(body.json or b"")
     ids = parse_fields(DatasetField, values).dataset
     del values["dataset"]
     order = take_order(backend, who.owner, values)
     datasets = find_datasets(backend.store, order, ids)
-    plan = plan_job(backend, order, datasets, sharded=isinstance(ids, list))
-    return submit(backend, plan, ids, claim_token(backend.store, who.owner, key), key)
+    checked = check_order(backend, order, datasets, sharded=isinstance(ids, list))
+    return submit(backend, checked, ids, claim_token(backend.store, who.owner, key), key)
 
 
 def _with_table(who: Caller, body: Body, key: Key | None) -> StoredJob:
-    backend, store, upload = who.backend, who.backend.store, Upload.of(body)
+    backend = who.backend
+    store = who.backend.store
+    upload = Upload.of(body)
     order = take_order(backend, who.owner, upload.others)
-    source, limits = order.source, who.service.limits
+    source = order.source
+    limits = who.service.limits
     table, description = (
         upload.read_for(source.job, source.model, limits) if source else upload.read(limits)
     )
-    plan = plan_job(backend, order, [description], sharded=False)
+    checked = check_order(backend, order, [description], sharded=False)
     token = claim_token(store, who.owner, key)
     dataset = save_dataset(store, who.owner, token, None, table, description)
     try:
-        return submit(backend, plan, dataset.id, token, key)
+        return submit(backend, checked, dataset.id, token, key)
     except Unavailable:
         if key is None:  # with a key, the request's repeat will use this dataset
             store.delete(dataset)

@@ -16,7 +16,8 @@ def match_names(features: Sequence[str], names: Sequence[str]) -> list[int | Non
     if all(feature in exact for feature in features):
         return [exact[feature] for feature in features]
     # Features spelt alike, such as b and B, must not both take the one of them that is there.
-    given, wanted = NameIndex(names), NameIndex(features)
+    given = NameIndex(names)
+    wanted = NameIndex(features)
     found = [given.find(feature) for feature in features]
     return [
         j if j is not None and wanted.find(names[j]) == i else None for i, j in enumerate(found)

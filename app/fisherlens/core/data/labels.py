@@ -12,7 +12,8 @@ _LAST_ZEROS = re.compile(r"(-?\d+\.\d*[1-9])0+")
 
 def as_classes(labels: Sequence[str], classes: Sequence[str]) -> list[str]:
     """Distinct labels as a model spells them: 0.5 is its 0.50, unless either side has both."""
-    given, known = _grouped(labels, _as_number), _grouped(classes, _as_number)
+    given = _grouped(labels, _as_number)
+    known = _grouped(classes, _as_number)
     spelt = {
         group[0]: known[key][0]
         for key, group in given.items()

@@ -9,7 +9,7 @@ from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.result import RankedFeature, Result, StopReason
-from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.fit import Fit
 
 _UNFINISHED = {
     StopReason.MAX_ITER: "The solver reached max_iter before it converged, so W may be short of "
@@ -21,7 +21,7 @@ _UNFINISHED = {
 
 def build_model(
     method: str,
-    projection: Projection,
+    fitted: Fit,
     *,
     features: tuple[str, ...],
     classes: tuple[str, ...],
@@ -31,10 +31,11 @@ def build_model(
     original: Gaussians | None,
 ) -> Model:
     """See `Model` for the last three."""
-    gaussians, reason = projection.gaussians, projection.fields["stop_reason"]
+    gaussians = fitted.gaussians
+    reason = fitted.fields["stop_reason"]
     fields = {
         "method": method,
-        "n_components": projection.W.shape[1],
+        "n_components": fitted.W.shape[1],
         "classes": classes,
         "converged": reason.converged,
         "explained": _explained(gaussians),
@@ -44,18 +45,18 @@ def build_model(
         "prior_power": gaussians.prior_power,
         "separability": separability(gaussians, classes),
         "feature_ranking": ranking,
-        "warnings": projection.warnings + ([_UNFINISHED[reason]] if reason in _UNFINISHED else []),
-    } | {name: _finite(value) for name, value in projection.fields.items()}
+        "warnings": fitted.warnings + ([_UNFINISHED[reason]] if reason in _UNFINISHED else []),
+    } | {name: _finite(value) for name, value in fitted.fields.items()}
     return Model(
-        W=projection.W,
-        center=projection.center,
+        W=fitted.W,
+        center=fitted.center,
         features=features,
         classes=classes,
         result=Result.model_validate(fields),
         gaussians=gaussians,
         counts=counts,
         scale=scale,
-        class_covariances=projection.class_covariances,
+        class_covariances=fitted.class_covariances,
         original=original,
     )
 

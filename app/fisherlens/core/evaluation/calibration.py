@@ -14,7 +14,9 @@ _CONVINCING = 4.5
 # deviations from its class would flatten the probabilities of all the others.
 _STRAYS = 0.01
 _LEAST_SCORE = -50.0
-_ENOUGH_SCORES, _ENOUGH_ROWS = 2**17, 2000  # to settle one number
+# So many scores, and at least so many rows, settle one number.
+_ENOUGH_SCORES = 2**17
+_ENOUGH_ROWS = 2000
 
 
 class Calibration(NamedTuple):
@@ -33,7 +35,8 @@ def calibrate(
     """
     flawless = bool(((scores + log_priors).argmax(axis=1) == y).all())
     scores, y, weights = _fair_few(scores, y, weights)
-    by_chance, size = log_priors[y], min(size, len(y))
+    by_chance = log_priors[y]
+    size = min(size, len(y))
     power, loss = _temper(scores, y, log_priors, by_chance, weights)
     evidence = size * (-float(weights @ by_chance) - loss)
     trust = 1.0 if flawless else min(max(evidence / _CONVINCING, 1e-3), 1.0)
@@ -71,7 +74,8 @@ def _temper(
     As in Platt's scaling, one row's worth of each label is given to its closest rival, so that a
     few rows without error do not buy certainty.
     """
-    margins, doubt = _margins(scores, y), 1 / (len(y) + 2)
+    margins = _margins(scores, y)
+    doubt = 1 / (len(y) + 2)
     gaps = np.ascontiguousarray(scores.T) - scores[np.arange(len(y)), y]
     lifts = offsets[:, None] - offsets[y]
 

@@ -13,24 +13,24 @@ from fisherlens.core.model.scoring import compare, weights_at_priors
 from fisherlens.core.numerics.arrays import Booleans, Floats, Integers
 from fisherlens.core.progress import Observer
 from fisherlens.core.result import Estimate, Validation
-from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.training import Training
 from fisherlens.core.wording import listed
 
 
 def cross_validate(
-    projection: Projection,
+    found: Fit,
     training: Training,
     folds: Integers,
-    refit: Callable[[Training], Projection],
+    refit: Callable[[Training], Fit],
     *,
     per_class: bool,
     observer: Observer,
-) -> Projection:
-    """`projection` with its validation and calibration, or with a warning that says why not."""
+) -> Fit:
+    """`found` with its validation and calibration, or with a warning that says why not."""
     held_out = np.flatnonzero(folds != NEVER)
     if not len(held_out):
-        return _unvalidated(projection, "no row can be held out without losing its class.")
+        return _unvalidated(found, "no row can be held out without losing its class.")
     n_folds = len(np.unique(folds[held_out]))
     scores = np.empty((len(held_out), len(training.sample.classes)))
     try:
@@ -40,21 +40,22 @@ def cross_validate(
                 rest.sample.X, held
             )
     except InvalidInput as error:
-        return _unvalidated(projection, f"a fold cannot be fitted. {error}")
-    return validated(projection, training, held_out, scores, n_folds)
+        return _unvalidated(found, f"a fold cannot be fitted. {error}")
+    return validated(found, training, held_out, scores, n_folds)
 
 
 def validated(
-    projection: Projection, training: Training, held_out: Integers, scores: Floats, n_folds: int
-) -> Projection:
+    found: Fit, training: Training, held_out: Integers, scores: Floats, n_folds: int
+) -> Fit:
     """Scores and calibrates by the out-of-fold (n, c) log-likelihoods of the rows `held_out`."""
-    sample, gaussians = training.sample, projection.gaussians
+    sample = training.sample
+    gaussians = found.gaussians
     y = sample.y[held_out]
     weights = np.ones(len(y)) if sample.weights is None else sample.weights[held_out]
     scores -= scores.max(axis=1, keepdims=True)
     by_priors = weights_at_priors(y, weights, gaussians.priors)
     units = _units_of(training, held_out)
-    size = _worth((scores + gaussians.log_priors).argmax(axis=1) != y, by_priors, units)
+    size = _effective_size((scores + gaussians.log_priors).argmax(axis=1) != y, by_priors, units)
     power, prior_power, convincing = calibrate(scores, y, gaussians.log_priors, by_priors, size)
     scores *= power
     scores += prior_power * gaussians.log_priors
@@ -70,10 +71,10 @@ def validated(
         convincing=convincing,
     )
     return replace(
-        projection,
+        found,
         gaussians=replace(gaussians, calibration=power, prior_power=prior_power),
-        fields=projection.fields | {"validation": validation},
-        warnings=projection.warnings + _warnings(validation),
+        fields=found.fields | {"validation": validation},
+        warnings=found.warnings + _warnings(validation),
     )
 
 
@@ -110,7 +111,8 @@ def _estimate(
     misses: Booleans, y: Integers, weights: Floats, units: Integers | None
 ) -> tuple[Estimate, bool]:
     """The error at these weights, and whether it is clearly less than that of guessing."""
-    error, size = float(np.average(misses, weights=weights)), _worth(misses, weights, units)
+    error = float(np.average(misses, weights=weights))
+    size = _effective_size(misses, weights, units)
     chance = max(1 - np.bincount(y, weights).max() / weights.sum(), 0)
     found = Estimate(
         error=error, standard_error=math.sqrt(error * (1 - error) / size), chance_error=chance
@@ -118,13 +120,14 @@ def _estimate(
     return found, bool(chance - error > 3 * math.sqrt(chance * (1 - chance) / size))
 
 
-def _worth(misses: Booleans, weights: Floats, units: Integers | None) -> float:
+def _effective_size(misses: Booleans, weights: Floats, units: Integers | None) -> float:
     """How many independent rows of one weight would tell the error as closely."""
     shares = weights / weights.sum()
     size = 1 / float(shares @ shares)
     if units is None:
         return size
-    error, totals = float(shares @ misses), np.bincount(units, shares)
+    error = float(shares @ misses)
+    totals = np.bincount(units, shares)
     fewest = 1 / float(totals @ totals)  # if a unit's rows always err together
     if misses.all() or not misses.any():
         return fewest
@@ -141,7 +144,8 @@ def _units_of(training: Training, held_out: Integers) -> Integers | None:
 
 
 def _warnings(validation: Validation) -> list[str]:
-    warnings, judged = [], validation.at_priors or validation
+    warnings = []
+    judged = validation.at_priors or validation
     if not validation.better_than_guessing:
         warnings.append(
             f"On held-out rows this fit does no better than guessing, within the noise: its error "
@@ -157,5 +161,5 @@ def _warnings(validation: Validation) -> list[str]:
     return warnings
 
 
-def _unvalidated(projection: Projection, reason: str) -> Projection:
-    return replace(projection, warnings=[*projection.warnings, f"There is no validation: {reason}"])
+def _unvalidated(found: Fit, reason: str) -> Fit:
+    return replace(found, warnings=[*found.warnings, f"There is no validation: {reason}"])

@@ -10,7 +10,7 @@ from fisherlens.core.data.sample import UNLABELLED, Sample
 from fisherlens.core.numerics.arrays import Booleans, Floats, Integers
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.training.statistics import ClassRows, ClassStatistics, gather
-from fisherlens.core.training.training import SMALL, Training, is_wide, prepare
+from fisherlens.core.training.training import SMALL, Training, is_wide, make_training
 
 NEVER = -1  # the fold of a row that is never held out
 
@@ -27,7 +27,9 @@ def assign_folds(training: Training, n_folds: int, seed: int) -> Integers:
 
     Every training set keeps every class, so a class of one row or one group is never held out.
     """
-    rows, keys, members = training.rows, training.keys, training.units
+    rows = training.rows
+    keys = training.keys
+    members = training.units
     generator = np.random.default_rng(seed)
     if members is None:
         members = np.arange(len(keys))
@@ -60,7 +62,8 @@ def _deal_groups(rows: ClassRows, members: Integers, order: Integers, n_folds: i
     """Largest first, each group goes to the fold that so far has least of its classes."""
     sizes = np.bincount(members)
     classes = np.split(rows.y[np.argsort(members, kind="stable")], np.cumsum(sizes)[:-1])
-    filled, dealt = np.zeros((len(rows.counts), n_folds)), np.empty(len(sizes), np.intp)
+    filled = np.zeros((len(rows.counts), n_folds))
+    dealt = np.empty(len(sizes), np.intp)
     loads = np.zeros(n_folds)  # breaks ties
     for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
         y = classes[group]
@@ -74,19 +77,22 @@ def split(
     training: Training, folds: Integers, *, per_class: bool
 ) -> Iterator[tuple[Training, Integers]]:
     """For each fold, the training set without it and the rows that it holds. X is not copied."""
-    sample, numbers = training.sample, np.unique(folds[folds != NEVER]).tolist()
+    sample = training.sample
+    numbers = np.unique(folds[folds != NEVER]).tolist()
     parts = _fold_statistics(training, folds)
     for number in numbers:
         held = folds == number
         rest = replace(sample, y=np.where(held, UNLABELLED, sample.y))
         others = [part for other, part in parts.items() if other != number]
         statistics = reduce(ClassStatistics.merged, others) if others else None
-        yield prepare(rest, per_class=per_class, statistics=statistics), np.flatnonzero(held)
+        yield make_training(rest, per_class=per_class, statistics=statistics), np.flatnonzero(held)
 
 
 def _fold_statistics(training: Training, folds: Integers) -> dict[int, ClassStatistics]:
     """Each fold's own, where merging them is quicker than reading the rows again."""
-    sample, known, n = training.sample, training.statistics, len(training.rows.index)
+    sample = training.sample
+    known = training.statistics
+    n = len(training.rows.index)
     numbers, sizes = np.unique(folds[sample.y != UNLABELLED], return_counts=True)
     if known is None or is_wide(n - sizes.max(), sample.X.shape[1]):
         return {}

@@ -6,15 +6,15 @@ from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.numerics.linalg import inverse_lower
 from fisherlens.core.result import RankedFeature
-from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.training import Training
 
 MOST_RANKED = 1000
 
 
-def rank_features(projection: Projection, training: Training) -> list[RankedFeature]:
-    weights = projection.W @ _worth(projection.gaussians)
-    training.frame.standardise(weights, projection.fields["shrinkage"])
+def rank_features(fitted: Fit, training: Training) -> list[RankedFeature]:
+    weights = fitted.W @ _direction_weights(fitted.gaussians)
+    training.coordinates.standardise(weights, fitted.fields["shrinkage"])
     parts = np.einsum("dk,dk->d", weights, weights)
     parts /= parts.sum() or 1.0
     order = np.argsort(-parts, kind="stable")[:MOST_RANKED]
@@ -22,7 +22,7 @@ def rank_features(projection: Projection, training: Training) -> list[RankedFeat
     return list(map(RankedFeature, names, parts[order].tolist()))
 
 
-def _worth(classes: Gaussians) -> Floats:
+def _direction_weights(classes: Gaussians) -> Floats:
     """(k, k): makes each direction count by the share of its variance that the classes explain.
 
     It is the same for any basis of the view, so the solver plays no part.
@@ -35,5 +35,5 @@ def _worth(classes: Gaussians) -> Floats:
         contrast += (excess @ excess).mean(axis=0) / 2
     sizes, axes = np.linalg.eigh(contrast)
     sizes = np.maximum(sizes, 1e-12)
-    worth: Floats = whitener @ axes * np.sqrt(sizes / (1 + sizes))
-    return worth
+    weights: Floats = whitener @ axes * np.sqrt(sizes / (1 + sizes))
+    return weights

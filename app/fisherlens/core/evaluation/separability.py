@@ -38,7 +38,8 @@ def separability(gaussians: Gaussians, classes: Sequence[str]) -> list[dict[str,
 def _closest_pairs(gaussians: Gaussians) -> tuple[Integers, Integers, Floats]:
     left, right = _factors(gaussians)
     c = len(left)
-    pairs, values = np.empty(0, np.intp), np.empty(0)
+    pairs = np.empty(0, np.intp)
+    values = np.empty(0)
     for block in blocks(c, c):
         divergences = left[block] @ right.T
         wanted = np.arange(c)[block, None] < np.arange(c)
@@ -48,13 +49,15 @@ def _closest_pairs(gaussians: Gaussians) -> tuple[Integers, Integers, Floats]:
         values = np.concatenate([values, divergences[wanted]])
         order = np.argpartition(values, min(MOST_PAIRS, len(values)) - 1)[:MOST_PAIRS]
         order = order[np.argsort(values[order])]
-        pairs, values = pairs[order], values[order]
+        pairs = pairs[order]
+        values = values[order]
     return pairs // c, pairs % c, np.maximum(values, 0)
 
 
 def _factors(gaussians: Gaussians) -> tuple[Floats, Floats]:
     """Two matrices whose product holds the divergence of every pair."""
-    (c, k), means = gaussians.means.shape, gaussians.means
+    c, k = gaussians.means.shape
+    means = gaussians.means
     ones = np.ones((c, 1))
     if gaussians.shared:
         means = means @ gaussians.whiteners[0]
@@ -72,7 +75,8 @@ def _factors(gaussians: Gaussians) -> tuple[Floats, Floats]:
 def _bhattacharyya(gaussians: Gaussians, first: Integers, second: Integers) -> Floats:
     distances = np.empty(len(first))
     for block in blocks(len(first), gaussians.covariances[0].size):
-        i, j = first[block], second[block]
+        i = first[block]
+        j = second[block]
         middle = (gaussians.covariances[i] + gaussians.covariances[j]) / 2
         gaps = (gaussians.means[i] - gaussians.means[j])[:, :, None]
         apart = (gaps.mT @ np.linalg.solve(middle, gaps)).ravel()

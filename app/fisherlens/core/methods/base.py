@@ -7,7 +7,7 @@ from typing import Any
 from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.model.model import Model
 from fisherlens.core.progress import Observer
-from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.training import Training
 
 # In the signatures below, `Any` is the method's own class of options.
@@ -17,7 +17,7 @@ from fisherlens.core.training.training import Training
 class Supervised:
     """Finds W from labelled rows. It is cross-validated by calling `fit` on each fold."""
 
-    fit: Callable[[Training, Any, Observer], Projection]
+    fit: Callable[[Training, Any, Observer], Fit]
     per_class: bool  # it needs each class's covariance
     check: Callable[[Any, Outline], None] = lambda options, outline: None  # beyond the usual
     memory: Callable[[Any, Outline], int] = lambda options, outline: 0  # bytes beyond the usual

@@ -12,7 +12,9 @@ _BLOCKS = 12 * 2**20
 
 def dimensions(options: ProjectionOptions, outline: Outline) -> tuple[int, int, int, int, int]:
     """n, d, c, the number r of whitened coordinates, and k."""
-    n, d, c = outline.n_samples, len(outline.features), len(outline.counts)
+    n = outline.n_samples
+    d = len(outline.features)
+    c = len(outline.counts)
     r = min(n, d)
     return n, d, c, r, options.n_components or max(min(c - 1, r), 1)
 

@@ -18,7 +18,8 @@ def compare(
     truth: Integers, predicted: Integers, classes: Sequence[str], weights: Floats | None = None
 ) -> dict[str, Any]:
     """The fields of a `Score`."""
-    c, right = len(classes), truth == predicted
+    c = len(classes)
+    right = truth == predicted
     hits = np.bincount(truth, right if weights is None else right * weights, c)
 
     def share_of(labels: Integers) -> list[float | None]:

@@ -19,7 +19,8 @@ class Products:
     """
 
     def __init__(self, total: Floats) -> None:
-        self.total, self.whole = total, len(total) >= _WORTHWHILE
+        self.total = total
+        self.whole = len(total) >= _WORTHWHILE
         self.waiting: list[NDArray[np.float32]] = []
         self.squares = np.zeros(len(total))
 
@@ -48,4 +49,5 @@ class Products:
         if self.waiting:
             values = np.concatenate(self.waiting)
             self.total += values.T @ values
-            self.waiting, self.squares[:] = [], 0
+            self.waiting = []
+            self.squares[:] = 0

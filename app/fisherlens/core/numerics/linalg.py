@@ -43,7 +43,8 @@ def above_rounding(values: NDArray[np.floating]) -> Floats:
 
 def rank(A: Floats) -> int:
     """Of a covariance with variances of one size."""
-    least, lowered = NEGLIGIBLE * max(A.diagonal().max(), 1), A.copy()
+    least = NEGLIGIBLE * max(A.diagonal().max(), 1)
+    lowered = A.copy()
     add_to_diagonal(lowered, -least)
     # Without pivoting it is three times as quick to learn that the rank is full, as it usually is.
     if lapack.dpotrf(lowered.T, lower=True, clean=False, overwrite_a=True)[1] == 0:

@@ -1,1 +1,1 @@
-"""Ways to optimise a criterion. Each yields `Step`s, and `loop.run` decides when to stop."""
+"""Ways to optimise a criterion. Each yields `Iterate`s, and `loop.run` decides when to stop."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.result import StopReason
-from fisherlens.core.solvers.loop import Report, Solution, Step, Steps, run
+from fisherlens.core.solvers.loop import Iterate, Iterates, Report, Solution, run
 
 # The value at a point, and its gradient in the point's shape. Off its domain, NaN or infinity.
 Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
@@ -35,8 +35,8 @@ def minimise(
 
     The first step has length at most 1, so scale the problem to make that a sensible move.
     """
-    steps = descend(objective, start, maximise=maximise, floor=floor)
-    return run(steps, max_iter=max_iter, tol=tol, report=report)
+    iterates = descend(objective, start, maximise=maximise, floor=floor)
+    return run(iterates, max_iter=max_iter, tol=tol, report=report)
 
 
 class _Curvature:
@@ -46,19 +46,24 @@ class _Curvature:
         self.moves, self.changes = np.zeros((2, _MEMORY, size))  # S and Y, as rings
         self.inverse = np.zeros((_MEMORY, _MEMORY))  # of the triangle of S'Y
         self.products = np.zeros(_MEMORY)  # the diagonal of S'Y
-        self.count, self.scale = 0, 1.0
+        self.count = 0
+        self.scale = 1.0
         self.guess: Callable[[Floats], Floats] = lambda gradient: gradient  # before any learning
 
     def learn(self, move: Floats, change: Floats) -> bool:
-        product, square = float(move.dot(change)), float(change.dot(self.guess(change)))
+        product = float(move.dot(change))
+        square = float(change.dot(self.guess(change)))
         if not product > 0 or not square > 0:
             return False
         slot = self.count % _MEMORY
-        self.moves[slot], self.changes[slot], self.products[slot] = move, change, product
+        self.moves[slot] = move
+        self.changes[slot] = change
+        self.products[slot] = product
         self.inverse[slot] = 0  # forgets the oldest pair, whose column has no other entry
         self.inverse[:, slot] = self.inverse.dot(self.moves.dot(change)) / -product
         self.inverse[slot, slot] = 1 / product
-        self.count, self.scale = self.count + 1, product / square
+        self.count = self.count + 1
+        self.scale = product / square
         return True
 
     def times(self, gradient: Floats) -> Floats:
@@ -77,7 +82,7 @@ def descend(
     floor: float = 1.0,
     preconditioner: Preconditioner | None = None,
     patience: int = 8,
-) -> Steps:
+) -> Iterates:
     """The iterates behind `minimise`.
 
     A preconditioner, which works on flat arrays, is first built after `patience` iterations and
@@ -94,11 +99,13 @@ def descend(
 
     point = start.ravel()
     value, gradient = evaluate(point)
-    curvature, length = _Curvature(point.size), 1.0
+    curvature = _Curvature(point.size)
+    length = 1.0
     while True:
-        norm, size = math.sqrt(gradient.dot(gradient)), max(abs(value), floor)
+        norm = math.sqrt(gradient.dot(gradient))
+        size = max(abs(value), floor)
         valid = math.isfinite(value) and math.isfinite(norm)
-        yield Step(point.reshape(start.shape), sign * value, norm, norm / size if valid else 1.0)
+        yield Iterate(point.reshape(start.shape), sign * value, norm, norm / size if valid else 1.0)
         if not valid:
             return StopReason.DIVERGED
         if curvature.count == 0:
@@ -113,10 +120,12 @@ def descend(
             return StopReason.CONVERGED if -slope < 1e-10 * size else StopReason.STALLED
         move, value, next_gradient = found
         if preconditioner is not None and curvature.count >= patience:
-            curvature.guess, patience = preconditioner(point.reshape(start.shape)), 2 * patience
+            curvature.guess = preconditioner(point.reshape(start.shape))
+            patience = 2 * patience
         # Where the criterion curves the wrong way there is nothing to learn, so stride out.
         length = 1.0 if curvature.learn(move, next_gradient - gradient) else 3 * length
-        point, gradient = point + move, next_gradient
+        point = point + move
+        gradient = next_gradient
 
 
 def _search(
@@ -138,5 +147,6 @@ def _search(
         else:
             share = -slope / (2 * (trial - value - slope)) if math.isfinite(trial) else 0.1
         share = min(max(share, 0.1), 0.5)
-        move, slope = share * move, share * slope
+        move = share * move
+        slope = share * slope
     return None

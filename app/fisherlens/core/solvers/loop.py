@@ -9,7 +9,7 @@ from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.result import StopReason
 
 
-class Step(NamedTuple):
+class Iterate(NamedTuple):
     point: Floats
     value: float
     gradient_norm: float
@@ -25,28 +25,30 @@ class Solution(NamedTuple):
 
 
 # A solver yields its start and then every iterate. It returns only if it cannot go on.
-Steps: TypeAlias = Generator[Step, None, StopReason]
+Iterates: TypeAlias = Generator[Iterate, None, StopReason]
 Report: TypeAlias = Callable[[int, float], None]
 
 
 @np.errstate(all="ignore")  # a step may leave the criterion's domain, which each solver handles
-def run(steps: Steps, *, max_iter: int, tol: float, report: Report | None = None) -> Solution:
+def run(iterates: Iterates, *, max_iter: int, tol: float, report: Report | None = None) -> Solution:
     """Reports each iteration's number and value, the start being iteration 0."""
-    step, iteration, reason = next(steps), 0, StopReason.CONVERGED
+    iterate = next(iterates)
+    iteration = 0
+    reason = StopReason.CONVERGED
     while True:
         if report is not None:
-            report(iteration, step.value)
-        if step.remaining < tol:
+            report(iteration, iterate.value)
+        if iterate.remaining < tol:
             break
         if iteration == max_iter:
             reason = StopReason.MAX_ITER
             break
         try:
-            step = next(steps)
+            iterate = next(iterates)
         except StopIteration as stop:
             # `tol: 0` promises all of max_iter, also to a solver that can do no better.
             if tol > 0 or stop.value is StopReason.DIVERGED:
                 reason = stop.value
                 break
         iteration += 1
-    return Solution(step.point, step.value, step.gradient_norm, iteration, reason)
+    return Solution(iterate.point, iterate.value, iterate.gradient_norm, iteration, reason)

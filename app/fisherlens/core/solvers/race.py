@@ -6,22 +6,26 @@ from functools import partial
 
 from fisherlens.core.progress import Observer
 from fisherlens.core.result import StopReason
-from fisherlens.core.solvers.loop import Solution, Step, Steps, run
+from fisherlens.core.solvers.loop import Iterate, Iterates, Solution, run
 
 _HEAT = 8  # iterations, by when a descent has mostly shown which basin it is in
 _SAME = 1e-9  # a later start must gain this much, so that rounding never picks the winner
 
 
-def race(descents: Iterable[Steps], *, max_iter: int, tol: float, observer: Observer) -> Solution:
+def race(
+    descents: Iterable[Iterates], *, max_iter: int, tol: float, observer: Observer
+) -> Solution:
     """Runs each descent for a few iterations, and then the leader alone."""
-    heat, leader, record = min(_HEAT, max_iter), None, math.inf
-    for start, steps in enumerate(descents):
-        end = run(steps, max_iter=heat, tol=tol, report=partial(observer.step, start=start))
+    heat = min(_HEAT, max_iter)
+    leader = None
+    record = math.inf
+    for start, iterates in enumerate(descents):
+        end = run(iterates, max_iter=heat, tol=tol, report=partial(observer.step, start=start))
         if leader is None or end.value < record:
-            leader = end, steps, start
+            leader = end, iterates, start
             record = end.value - _SAME if math.isfinite(end.value) else math.inf
     assert leader is not None
-    end, steps, start = leader
+    end, iterates, start = leader
     if end.stop_reason is not StopReason.MAX_ITER:
         return end
 
@@ -29,10 +33,10 @@ def race(descents: Iterable[Steps], *, max_iter: int, tol: float, observer: Obse
         if iteration:
             observer.step(heat + iteration, value, start=start)
 
-    end = run(_resumed(end, steps), max_iter=max_iter - heat, tol=tol, report=report)
+    end = run(_resumed(end, iterates), max_iter=max_iter - heat, tol=tol, report=report)
     return end._replace(iterations=heat + end.iterations)
 
 
-def _resumed(end: Solution, steps: Steps) -> Steps:
-    yield Step(end.point, end.value, end.gradient_norm, math.inf)
-    return (yield from steps)
+def _resumed(end: Solution, iterates: Iterates) -> Iterates:
+    yield Iterate(end.point, end.value, end.gradient_norm, math.inf)
+    return (yield from iterates)

@@ -7,28 +7,30 @@ import numpy as np
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.result import StopReason
 from fisherlens.core.solvers.lbfgs import Objective, descend
-from fisherlens.core.solvers.loop import Steps
+from fisherlens.core.solvers.loop import Iterates
 
 _FAR = 1.5  # the tangent of about 56 degrees. Toward 90, a long move hardly turns the span
 
 
-def descend_subspaces(objective: Objective, base: Floats, *, floor: float) -> Steps:
+def descend_subspaces(objective: Objective, base: Floats, *, floor: float) -> Iterates:
     """Moves at right angles to an orthonormal (r, k) `base`, which is renewed when left far behind.
 
     Gram and Schmidt's orthonormalisation of a point must not change the objective's value.
     """
-    steps = descend(partial(_across, objective, base), base, floor=floor)
+    iterates = descend(partial(_across, objective, base), base, floor=floor)
     while True:
         try:
-            step = next(steps)
+            iterate = next(iterates)
         except StopIteration as stop:
             reason: StopReason = stop.value
             return reason
-        yield step
-        if np.linalg.norm(step.point - base) > _FAR:
-            base = step.point @ np.linalg.inv(np.linalg.cholesky(step.point.T @ step.point)).T
-            steps = descend(partial(_across, objective, base), base, floor=floor)
-            next(steps)  # the same subspace again
+        yield iterate
+        if np.linalg.norm(iterate.point - base) > _FAR:
+            base = (
+                iterate.point @ np.linalg.inv(np.linalg.cholesky(iterate.point.T @ iterate.point)).T
+            )
+            iterates = descend(partial(_across, objective, base), base, floor=floor)
+            next(iterates)  # the same subspace again
 
 
 def _across(objective: Objective, base: Floats, V: Floats) -> tuple[float, Floats]:

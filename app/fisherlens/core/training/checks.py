@@ -10,7 +10,8 @@ _MANY_LABELS = 20
 
 def check_classes(outline: Outline) -> None:
     counts = {label: count for label, count in outline.counts.items() if count}
-    n, c = sum(counts.values()), len(counts)
+    n = sum(counts.values())
+    c = len(counts)
     if not outline.features:
         raise InvalidInput("no_features", "The table has no features: give at least one column.")
     if c == 0:
@@ -41,7 +42,8 @@ def constant_features() -> InvalidInput:
 
 
 def check_options(options: ProjectionOptions, outline: Outline) -> None:
-    n, d = sum(outline.counts.values()), len(outline.features)
+    n = sum(outline.counts.values())
+    d = len(outline.features)
     limit = min(d, n - 1)
     if options.n_components is not None and options.n_components > limit:
         raise InvalidInput(

@@ -21,7 +21,7 @@ from fisherlens.core.training.statistics import (
 _FLOOR = 1e-6
 
 
-class Frame(ABC):
+class Coordinates(ABC):
     """m coordinates, in which the target of shrinkage is the identity."""
 
     origin: Floats  # (d,), the mean row
@@ -63,7 +63,7 @@ class Frame(ABC):
         """(c, k, k), each class's along the directions V."""
 
 
-class Scaled(Frame):
+class Scaled(Coordinates):
     """The features that vary, each divided by its spread within classes."""
 
     def __init__(self, statistics: ClassStatistics) -> None:
@@ -93,7 +93,8 @@ class Scaled(Frame):
         total = self.pooled + (self.means.T * shares) @ self.means
         spread = np.sqrt(total.diagonal())
         total /= spread * spread[:, None]
-        m, self.rank = len(total), max(linalg.rank(total), self.within_rank)
+        m = len(total)
+        self.rank = max(linalg.rank(total), self.within_rank)
         # Among few rows, features are dependent by accident, and shrinkage makes use of them all.
         if not 0 < m - self.rank <= m / 2 or self.statistics.counts.sum() < 3 * m:
             return
@@ -131,11 +132,13 @@ class Scaled(Frame):
         return self.statistics.projected(self.origin, self.to_features(V)).covariances()
 
 
-class Span(Frame):
+class Span(Coordinates):
     """An orthonormal basis of the scaled rows, held as combinations of them: nothing is d x d."""
 
     def __init__(self, X: Floats, rows: ClassRows) -> None:
-        self.X, self.index, self.rows = X, rows.index, rows.renumbered()
+        self.X = X
+        self.index = rows.index
+        self.rows = rows.renumbered()
         weights = np.ones(len(rows.index)) if rows.weights is None else rows.weights
         self.shares = weights / weights.sum()
         self.origin, self.inverse_scale = np.empty((2, X.shape[1]))
@@ -144,11 +147,12 @@ class Span(Frame):
         self.dependent = np.zeros_like(self.constant)
         factor, order = linalg.pivoted_factor(gram, 1e-13)
         self.rank = factor.shape[1]
-        self.coordinates = factor[np.argsort(order)]
+        self.points = factor[np.argsort(order)]
         self.spanning = rows.index[order[: self.rank]]
         self.mixture = linalg.inverse_lower(factor[: self.rank])
-        statistics = gather(self.coordinates, self.rows, per_class=False)
-        self.means, self.pooled = statistics.means, statistics.pooled()
+        statistics = gather(self.points, self.rows, per_class=False)
+        self.means = statistics.means
+        self.pooled = statistics.pooled()
         values = linalg.above_rounding(np.linalg.eigvalsh(self.pooled))
         self.eigenvalues = values[::-1][: len(rows.index) - len(rows.counts)]
 
@@ -156,7 +160,8 @@ class Span(Frame):
         n = len(rows.index)
         average = class_sums(rows.y, weights / rows.totals[rows.y])
         divisor = degrees_of_freedom(rows.counts, rows.totals).sum() or 1.0
-        shares, gram = rows.totals / rows.totals.sum(), np.zeros((n, n))
+        shares = rows.totals / rows.totals.sum()
+        gram = np.zeros((n, n))
         for columns in blocks(self.X.shape[1], 2 * n, at_least=n):
             values = self.X[rows.index, columns]
             first = values[0].copy()
@@ -165,7 +170,8 @@ class Span(Frame):
             squares = np.einsum("i,ij,ij->j", weights, values, values)
             variances = (squares - rows.totals @ means**2) / divisor
             origin, scale = _measure(means + first, variances, shares)
-            self.origin[columns], self.inverse_scale[columns] = origin, scale
+            self.origin[columns] = origin
+            self.inverse_scale[columns] = scale
             values -= origin - first
             values *= scale
             gram += values @ values.T
@@ -184,10 +190,10 @@ class Span(Frame):
         return self.mixture @ project(self.X, self.origin, weights, self.spanning)
 
     def project_rows(self, X: Floats, rows: Integers, V: Floats) -> Floats:
-        return self.coordinates @ V
+        return self.points @ V
 
     def covariances(self, V: Floats) -> Floats:
-        return gather(self.coordinates @ V, self.rows, per_class=True).covariances()
+        return gather(self.points @ V, self.rows, per_class=True).covariances()
 
 
 def _measure(means: Floats, variances: Floats, shares: Floats) -> tuple[Floats, Floats]:

@@ -17,7 +17,8 @@ def number_copies(X: Floats, index: Integers, keys: Floats) -> Integers | None:
     numbers = np.searchsorted(starts, keys, side="right") - 1
     # Features with few values repeat a row by chance, and then so will new rows.
     distinct = index[np.unique(numbers, return_index=True)[1]]
-    others, parts = np.roll(distinct, len(distinct) // 2), blocks(len(distinct), X.shape[1])
+    others = np.roll(distinct, len(distinct) // 2)
+    parts = blocks(len(distinct), X.shape[1])
     agreed = sum((X[distinct[part]] == X[others[part]]).sum(axis=0) for part in parts)
     log_chance = np.log((agreed + 1) / (len(distinct) + 1)).sum()
     return numbers if log_chance + 2 * np.log(len(keys)) < _UNLIKELY else None

@@ -17,7 +17,7 @@ from fisherlens.core.training.whitening import Whitened
 
 
 @dataclass(frozen=True)
-class Projection:
+class Fit:
     W: Floats  # (d, k)
     center: Floats  # (d,)
     gaussians: Gaussians  # what `predict` uses
@@ -41,7 +41,7 @@ def outcome(solution: Solution) -> dict[str, Any]:
 
 def count_components(whitened: Whitened, given: int | None) -> int:
     """For methods that can use any direction in which the rows vary."""
-    rank = whitened.frame.rank
+    rank = whitened.coordinates.rank
     if given is not None and given > rank:
         raise InvalidInput(
             "too_many_components",
@@ -51,7 +51,7 @@ def count_components(whitened: Whitened, given: int | None) -> int:
     return given or min(len(whitened.priors) - 1, rank)
 
 
-def conclude(
+def make_fit(
     whitened: Whitened,
     W: Floats,
     fields: dict[str, Any],
@@ -59,7 +59,7 @@ def conclude(
     pooling: float | None,
     as_found: bool = False,
     V: Floats | None = None,
-) -> Projection:
+) -> Fit:
     """Projects the classes and, unless `as_found`, makes W canonical in place.
 
     With `pooling` None the classes share one covariance. Give V, W in whitened coordinates, if it
@@ -71,9 +71,10 @@ def conclude(
         turn = canonical.ordering(whitened.priors, means, pooled, covariances)
         for block in blocks(len(W), 4 * len(turn)):
             W[block] = W[block] @ turn
-        means, pooled = means @ turn, np.eye(len(turn))
+        means = means @ turn
+        pooled = np.eye(len(turn))
         covariances = None if covariances is None else turn.T @ covariances @ turn
-        signs = canonical.signs(means, covariances, W, whitened.frame.scale)
+        signs = canonical.signs(means, covariances, W, whitened.coordinates.scale)
         W *= signs
         means *= signs
         if covariances is not None:
@@ -85,7 +86,7 @@ def conclude(
         used = (1 - pooling) * covariances + pooling * pooled
     fields = {"shrinkage": whitened.shrinkage, "pooling": pooling} | fields
     gaussians = Gaussians(whitened.priors, means, used)
-    return Projection(W, whitened.center, gaussians, covariances, fields)
+    return Fit(W, whitened.center, gaussians, covariances, fields)
 
 
 def _project_classes(
@@ -100,7 +101,7 @@ def _project_classes(
     if V is not None:
         pooled = V.T @ V
     else:
-        loadings = W * whitened.frame.scale[:, None]
+        loadings = W * whitened.coordinates.scale[:, None]
         pooled = (1 - whitened.ridge) * statistics.pooled() + whitened.ridge * loadings.T @ loadings
     if statistics.class_scatter is None:
         return statistics.means, pooled, None

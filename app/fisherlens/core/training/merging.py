@@ -41,9 +41,12 @@ def aligned(
         everything[slots] = values
         return everything
 
-    means, scatter, per_class = statistics.means, statistics.scatter, statistics.class_scatter
+    means = statistics.means
+    scatter = statistics.scatter
+    per_class = statistics.class_scatter
     if columns is not None and not np.array_equal(columns, np.arange(len(columns))):
-        means, scatter = means[:, columns], scatter[np.ix_(columns, columns)]
+        means = means[:, columns]
+        scatter = scatter[np.ix_(columns, columns)]
         per_class = None if per_class is None else per_class[:, columns[:, None], columns]
     return ClassStatistics(
         spread(statistics.counts),
@@ -56,7 +59,8 @@ def aligned(
 
 def stack(parts: list[Sample], classes: tuple[str, ...]) -> Sample:
     """Empties `parts` as it goes, so that the rows are never held twice."""
-    first, sizes = replace(parts[0], X=np.empty((0, 0))), [len(part.y) for part in parts]
+    first = replace(parts[0], X=np.empty((0, 0)))
+    sizes = [len(part.y) for part in parts]
     y = np.concatenate([places(part.classes, classes)[part.y] for part in parts])
     weights = None
     if any(part.weights is not None for part in parts):

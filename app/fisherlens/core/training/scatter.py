@@ -11,7 +11,9 @@ class RawClasses:
     """Scatter times W. A wide table's scatter is held as its centred rows, never as d x d."""
 
     def __init__(self, training: Training) -> None:
-        self.rows, self.known, self.summary = training.rows, training.statistics, training.summary
+        self.rows = training.rows
+        self.known = training.statistics
+        self.summary = training.summary
         if self.known is not None:
             self.means = self.known.means
             return

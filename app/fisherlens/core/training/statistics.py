@@ -143,12 +143,16 @@ def gather(X: Floats, rows: ClassRows, *, per_class: bool) -> ClassStatistics:
 
 def _sum_by_class(X: Floats, rows: ClassRows, origins: Floats) -> tuple[Floats, Floats]:
     c, d = origins.shape
-    sums, products = np.zeros((c, d)), np.zeros((c, d, d))
-    starts, counts = rows.starts.tolist(), rows.counts.tolist()
+    sums = np.zeros((c, d))
+    products = np.zeros((c, d, d))
+    starts = rows.starts.tolist()
+    counts = rows.counts.tolist()
 
     def add_class(i: int) -> None:
-        start, count = starts[i], counts[i]
-        members, product = slice(start, start + count), Products(products[i])
+        start = starts[i]
+        count = counts[i]
+        members = slice(start, start + count)
+        product = Products(products[i])
         if count > _rows_per_product(d):  # typical values make smaller squares than any one row
             origins[i] = np.sort(X[rows.index[members][:15]], axis=0)[7]
         for block in blocks(count, d, at_least=_rows_per_product(d)):
@@ -169,10 +173,12 @@ def _sum_by_class(X: Floats, rows: ClassRows, origins: Floats) -> tuple[Floats, 
 
 def _sum_pooled(X: Floats, rows: ClassRows, origins: Floats) -> tuple[Floats, Floats]:
     c, d = origins.shape
-    sums, products = np.zeros((c, d)), np.zeros((d, d))
+    sums = np.zeros((c, d))
+    products = np.zeros((d, d))
     product = Products(products)
     for block in blocks(len(rows.index), d, at_least=_rows_per_product(d)):
-        values, y = X[rows.index[block]], rows.y[block]
+        values = X[rows.index[block]]
+        y = rows.y[block]
         values -= origins[y]
         weights = None if rows.weights is None else rows.weights[block]
         sums[y[0] : y[-1] + 1] += class_sums(y - y[0], weights) @ values

@@ -7,7 +7,7 @@ import numpy as np
 
 from fisherlens.core.data.sample import UNLABELLED, Sample
 from fisherlens.core.numerics.arrays import Floats, Integers, project
-from fisherlens.core.training.coordinates import Frame, Scaled, Span
+from fisherlens.core.training.coordinates import Coordinates, Scaled, Span
 from fisherlens.core.training.copies import number_copies
 from fisherlens.core.training.statistics import ClassRows, ClassStatistics, gather
 
@@ -19,7 +19,7 @@ class Training:
     sample: Sample  # every class has a labelled row; of shards, only the rows kept
     rows: ClassRows
     statistics: ClassStatistics | None  # in the features; None when the table is wide
-    frame: Frame
+    coordinates: Coordinates
     sampled: bool = False  # the statistics cover more rows than `sample` has
 
     @cached_property
@@ -27,21 +27,26 @@ class Training:
         """Counts and weights by class, of all the rows."""
         if self.statistics is not None:
             return self.statistics
-        frame = self.frame
-        return ClassStatistics(self.rows.counts, self.rows.totals, frame.means, frame.pooled, None)
+        coordinates = self.coordinates
+        return ClassStatistics(
+            self.rows.counts, self.rows.totals, coordinates.means, coordinates.pooled, None
+        )
 
     @cached_property
     def keys(self) -> Floats:
         """A number for each of `rows` that depends on neither its position nor the units."""
-        scale, generator = self.frame.inverse_scale, np.random.default_rng(0).spawn(1)[0]
-        weights, used = np.zeros((len(scale), 1)), np.flatnonzero(scale)
+        scale = self.coordinates.inverse_scale
+        generator = np.random.default_rng(0).spawn(1)[0]
+        weights = np.zeros((len(scale), 1))
+        used = np.flatnonzero(scale)
         weights[used, 0] = generator.standard_normal(len(used)) * scale[used]
-        return project(self.sample.X, self.frame.origin, weights, self.rows.index).ravel()
+        return project(self.sample.X, self.coordinates.origin, weights, self.rows.index).ravel()
 
     @cached_property
     def units(self) -> Integers | None:
         """For each of `rows`, the number of its group or of its copies; None if all stand alone."""
-        groups, index = self.sample.groups, self.rows.index
+        groups = self.sample.groups
+        index = self.rows.index
         if groups is None:
             return number_copies(self.sample.X, index, self.keys)
         return np.unique(groups[index], return_inverse=True)[1]
@@ -61,12 +66,14 @@ class Training:
         return replace(exact, class_scatter=found.covariances() * exact.freedom[:, None, None])
 
 
-def prepare(
+def make_training(
     sample: Sample, *, per_class: bool, statistics: ClassStatistics | None = None
 ) -> Training:
     """`per_class` asks for each class's covariance. Pass `statistics` if they are known."""
     rows = ClassRows.of(sample.y, len(sample.classes), sample.weights)
-    n, d, c = len(rows.index), sample.X.shape[1], len(sample.classes)
+    n = len(rows.index)
+    d = sample.X.shape[1]
+    c = len(sample.classes)
     with np.errstate(over="ignore", invalid="ignore"):  # the frame refuses what overflows
         if statistics is None and is_wide(n, d):
             return Training(sample, rows, None, Span(sample.X, rows))

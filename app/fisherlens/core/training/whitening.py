@@ -19,38 +19,40 @@ class Whitened:
     """A training set at one shrinkage and one set of priors, in r whitened coordinates."""
 
     def __init__(self, training: Training, options: ProjectionOptions) -> None:
-        self.training, self.frame = training, training.frame
+        self.training = training
+        self.coordinates = training.coordinates
         self.priors = _priors(training, options)
         # A weight brings no news, but at a given shrinkage it stands for that many rows exactly.
         summary = training.summary
         self.sizes = summary.counts.astype(float) if options.shrinkage == "auto" else summary.sizes
         self.shrinkage = self._choose_shrinkage(options.shrinkage)
         # The least ridge that makes a singular covariance invertible gives the limit as it nears 0.
-        singular = self.frame.within_rank < len(self.frame.pooled)
-        least = max(linalg.NEGLIGIBLE, 3e-8 * float(self.frame.eigenvalues.min(initial=1)))
+        singular = self.coordinates.within_rank < len(self.coordinates.pooled)
+        least = max(linalg.NEGLIGIBLE, 3e-8 * float(self.coordinates.eigenvalues.min(initial=1)))
         self.ridge = max(self.shrinkage, least) if singular else self.shrinkage
-        shrunk = (1 - self.ridge) * self.frame.pooled
+        shrunk = (1 - self.ridge) * self.coordinates.pooled
         linalg.add_to_diagonal(shrunk, self.ridge)
         self.basis = linalg.inverse_lower(np.linalg.cholesky(shrunk)).T  # (r, r), in the frame
-        self._offset = self.priors @ self.frame.means
-        self.means: Floats = (self.frame.means - self._offset) @ self.basis  # (c, r)
+        self._offset = self.priors @ self.coordinates.means
+        self.means: Floats = (self.coordinates.means - self._offset) @ self.basis  # (c, r)
 
     def _choose_shrinkage(self, given: float | Literal["auto"]) -> float:
         if given != "auto":
             return given
-        frame, c = self.frame, len(self.priors)
-        n_features = int(np.count_nonzero(frame.inverse_scale))
+        coordinates = self.coordinates
+        c = len(self.priors)
+        n_features = int(np.count_nonzero(coordinates.inverse_scale))
         # A weight or a repeat brings no news of the covariance, so count rows, or distinct rows
         # where the ranks give their number away.
         freedom = int(self.training.summary.counts.sum()) - c
-        if frame.within_rank + c - 1 == frame.rank < n_features:
-            freedom = frame.within_rank
-        return choose_shrinkage(frame.eigenvalues, n_features, freedom)
+        if coordinates.within_rank + c - 1 == coordinates.rank < n_features:
+            freedom = coordinates.within_rank
+        return choose_shrinkage(coordinates.eigenvalues, n_features, freedom)
 
     @property
     def unbounded(self) -> bool:
         """Whether some direction parts the classes and has no spread within them."""
-        return self.shrinkage == 0 and self.frame.within_rank < self.frame.rank
+        return self.shrinkage == 0 and self.coordinates.within_rank < self.coordinates.rank
 
     @cached_property
     def between(self) -> Floats:
@@ -67,16 +69,17 @@ class Whitened:
     def count_spreads(self, spreads: Floats) -> int:
         """How many singular values of `between` are more than rounding."""
         found = int(np.count_nonzero(spreads > max(1e-7, 1e-12 * spreads[0])))
-        return min(found, len(self.means) - 1, self.frame.rank)
+        return min(found, len(self.means) - 1, self.coordinates.rank)
 
     @cached_property
     def unpooled(self) -> Floats:
         """(c, r, r), each class's own covariance. Needs `prepare(per_class=True)`."""
-        rows, (c, r) = self.training.rows, self.means.shape
+        rows = self.training.rows
+        c, r = self.means.shape
         if len(rows.index) < c * r and not self.training.sampled:  # the quicker way
             covariances = gather(self.rows(), rows.renumbered(), per_class=True).covariances()
         else:
-            covariances = self.frame.covariances(self.basis)
+            covariances = self.coordinates.covariances(self.basis)
         covariances[self.training.summary.freedom == 0] = np.eye(r)
         return covariances
 
@@ -87,10 +90,12 @@ class Whitened:
 
     def _fourth_moments(self) -> Floats | None:
         """By class. A wide table has too few rows to tell, and shards have kept only some."""
-        rows, known = self.training.rows, self.training.statistics
+        rows = self.training.rows
+        known = self.training.statistics
         if known is None or self.training.sampled:
             return None
-        W, powers = self.to_features(np.eye(len(self.basis))), np.empty(len(rows.index))
+        W = self.to_features(np.eye(len(self.basis)))
+        powers = np.empty(len(rows.index))
         for block in blocks(len(powers), len(W), at_least=256):
             Z = (self.training.sample.X[rows.index[block]] - known.means[rows.y[block]]) @ W
             powers[block] = np.einsum("nr,nr->n", Z, Z) ** 2
@@ -125,14 +130,14 @@ class Whitened:
     def rows(self, V: Floats | None = None) -> Floats:
         """The rows of `training.rows`, whitened (n, r), or along the (r, k) directions V."""
         basis = self.basis if V is None else self.basis @ V
-        Z = self.frame.project_rows(self.training.sample.X, self.training.rows.index, basis)
+        Z = self.coordinates.project_rows(self.training.sample.X, self.training.rows.index, basis)
         Z -= self._offset @ basis
         return Z
 
     def random_directions(self, generator: np.random.Generator, k: int) -> Floats:
         """(r, k). Drawn among the scaled features, so that row order and units play no part."""
-        draws = generator.standard_normal((len(self.frame.origin), k))
-        directions = self.frame.from_scaled(draws)
+        draws = generator.standard_normal((len(self.coordinates.origin), k))
+        directions = self.coordinates.from_scaled(draws)
         if self.training.statistics is None:  # a span's basis turns with the order of the rows
             directions = self.basis.T @ directions
         directions /= np.linalg.norm(directions, axis=0)
@@ -140,14 +145,15 @@ class Whitened:
 
     def to_features(self, V: Floats) -> Floats:
         """(r, k) whitened directions as W, (d, k)."""
-        return self.frame.to_features(self.basis @ V)
+        return self.coordinates.to_features(self.basis @ V)
 
     @cached_property
     def center(self) -> Floats:
         """The mean of the class means, by the priors, in the features."""
-        rows, known = self.training.rows, self.training.statistics
+        rows = self.training.rows
+        known = self.training.statistics
         if known is not None:
-            return self.frame.origin + self.priors @ (known.means - self.frame.origin)
+            return self.coordinates.origin + self.priors @ (known.means - self.coordinates.origin)
         shares = np.zeros(len(self.training.sample.X))
         shares[rows.index] = rows.shares(self.priors)
         return shares @ self.training.sample.X

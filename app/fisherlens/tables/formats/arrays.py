@@ -56,7 +56,8 @@ def read_npz(archive: ZipFile, options: ReadOptions, limits: Limits) -> tuple[Gr
     with refusing_damaged("npz file"):
         with archive.open("X.npy") as member:
             X = read_npy(member, limits)
-        y, features = _vector(archive, "y", limits), _vector(archive, "features", limits)
+        y = _vector(archive, "y", limits)
+        features = _vector(archive, "features", limits)
         return array_grids(X, y, features, options, limits)
 
 

@@ -114,7 +114,9 @@ def _dialect_sample(lines: list[str]) -> str:
 
 class _Text:
     def __init__(self, text: TextIO, options: ReadOptions, limits: Limits) -> None:
-        self._text, self._options, self._limits = text, options, limits
+        self._text = text
+        self._options = options
+        self._limits = limits
         self._lines_read = 0
         self._open_ended = False
         self._all_numbers = False  # so far, in which case the cells need not be made as text
@@ -136,11 +138,9 @@ class _Text:
         builder = GridBuilder(layout.header, layout.width, expected, self._options, self._limits)
         shaper = RowShaper(layout, aligned_by_tabs=self._dialect.delimiter == "\t")
         blocks = self._blocks(head[layout.start :], shaper, layout.width)
-        reader, delimiter, usual = (
-            builder.reader,
-            self._dialect.delimiter,
-            self._options.hints.decimal,
-        )
+        reader = builder.reader
+        delimiter = self._dialect.delimiter
+        usual = self._options.hints.decimal
         for count, (cells, lines) in enumerate(blocks):
             if usual and not reader.mark:
                 reader.mark = mark_of_new_rows(cells, lines, layout.width, delimiter, usual)
@@ -182,7 +182,8 @@ class _Text:
             self._pending = []
             cells, lines = self._split_regular(block, width) or shaper.cells(self._parse(block))
             if first:
-                cells, lines = first[0].append(cells), np.concatenate([first[1], lines])
+                cells = first[0].append(cells)
+                lines = np.concatenate([first[1], lines])
                 first = None
             yield cells, lines
         if first:

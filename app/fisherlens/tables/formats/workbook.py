@@ -47,10 +47,13 @@ def _span(archive: ZipFile, name: str) -> int:
     The parser allocates them all, and aborts the process if it cannot, so that one stray cell in
     a far corner would be fatal. The size that a sheet declares cannot be trusted.
     """
-    rows, columns, tail = 0, 0, b""
+    rows = 0
+    columns = 0
+    tail = b""
     with archive.open(name) as part:
         while chunk := part.read(_CHUNK):
-            text, tail = tail + chunk, chunk[-64:]
+            text = tail + chunk
+            tail = chunk[-64:]
             rows = max(rows, max(map(int, set(_ROW.findall(text))), default=0))
             columns = max(columns, max(map(_position, set(_COLUMN.findall(text))), default=0))
     return rows * columns

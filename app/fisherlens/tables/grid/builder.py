@@ -84,7 +84,8 @@ class GridBuilder:
         )
 
     def _extend(self, lines: Integers) -> Floats:
-        start, self._height = self._height, self._height + len(lines)
+        start = self._height
+        self._height = self._height + len(lines)
         if self._height > len(self._values):
             # No view of an earlier block is still in use, so the array may move.
             self._values.resize((self._height, self._values.shape[1]), refcheck=False)

@@ -112,7 +112,8 @@ class CellReader:
                     return self.read(cells)
             if len(places) > _FEW_CELLS:  # numbers padded with spaces are too many to read singly
                 numbers[places] = padded = self._parse(rest.str.strip_chars())
-                places, rest = places[np.isnan(padded)], rest.filter(np.isnan(padded))
+                places = places[np.isnan(padded)]
+                rest = rest.filter(np.isnan(padded))
             distinct, codes = _factorised_series(rest)
         read = self._read_words(numbers, places, distinct, codes)
         self.note_numbers(numbers)
@@ -180,8 +181,10 @@ def doubtful_point(cells: pl.Series, width: int) -> int | None:
 def likely_mark(cells: pl.Series) -> Mark | None:
     """Let the cells that can be read only one way settle those, such as `1,234`, that cannot."""
     cells = cells.str.normalize("NFKC").str.strip_chars(_UNITS + "\u2212")
-    points, commas = cells.str.contains(_WITH_POINT), cells.str.contains(_WITH_COMMA)
-    for_point, for_comma = int((points & ~commas).sum()), int((commas & ~points).sum())
+    points = cells.str.contains(_WITH_POINT)
+    commas = cells.str.contains(_WITH_COMMA)
+    for_point = int((points & ~commas).sum())
+    for_comma = int((commas & ~points).sum())
     if for_comma > for_point:
         return "comma"
     return "point" if for_point else None

@@ -74,7 +74,9 @@ class _Head:
     """The first rows. The later ones show what data look like, and the earlier are compared."""
 
     def __init__(self, rows: list[Row], lines: list[int], options: ReadOptions) -> None:
-        self.rows, self.lines, self.options = rows, lines, options
+        self.rows = rows
+        self.lines = lines
+        self.options = options
         self.codes = set(split_list(options.missing_values))
         self.content = [i for i, row in enumerate(rows) if reach(row)]
         if not self.content:

@@ -32,7 +32,8 @@ class RowShaper:
 
     def cells(self, rows: Iterable[tuple[int, Row]]) -> tuple[pl.Series, Integers]:
         """The cells of numbered rows, one after another, and the numbers of the rows kept."""
-        cells, lines = [], []
+        cells = []
+        lines = []
         for line, row in rows:
             if len(row) != self._layout.width:
                 row = self._reshaped(line, row)
@@ -45,7 +46,8 @@ class RowShaper:
         return self._layout.warnings + _skipped(self._skipped)
 
     def _reshaped(self, line: int, row: Row) -> Row:
-        width, needed = self._layout.width, self._layout.needed
+        width = self._layout.width
+        needed = self._layout.needed
         filled = [cell for cell in row if cell.strip()]
         if not filled:
             return []
@@ -110,7 +112,9 @@ def _remarks(grid: Grid, numberless: NDArray[np.bool_]) -> list[int]:
     words = grid.words
     alone = numberless & (np.bincount(words.rows, minlength=grid.height) == 1)
     cells = np.flatnonzero(alone[words.rows] & ~words.harmless[words.codes])
-    rows, columns, texts = words.rows[cells], words.columns[cells], words.texts(cells)
+    rows = words.rows[cells]
+    columns = words.columns[cells]
+    texts = words.texts(cells)
     remarks = np.array([text.startswith(COMMENT_MARKS) or ": " in text for text in texts], bool)
     phrases = np.array([" " in text for text in texts], bool)
     for column in np.unique(columns[phrases]).tolist():
@@ -130,7 +134,9 @@ def _out_of_place(grid: Grid, column: int) -> NDArray[np.bool_]:
 
 def _footer(grid: Grid, last_rows: list[int]) -> list[int]:
     """Rows such as Mean and SD. A class may be called "average" too, but then it comes again."""
-    words, rows, has_total = grid.words, list[int](), False
+    words = grid.words
+    rows = list[int]()
+    has_total = False
     for row in reversed(last_rows):
         cells = np.flatnonzero(words.rows == row)
         text = "".join(words.texts(cells[~words.harmless[words.codes[cells]]][:1]))
@@ -150,7 +156,8 @@ def _comes_again(words: Words, text: str) -> bool:
 
 def _is_total(grid: Grid, row: int) -> bool:
     columns = np.flatnonzero(np.isfinite(grid.values[row]))[:8]
-    above, last = grid.values[:row, columns], grid.values[row, columns]
+    above = grid.values[:row, columns]
+    last = grid.values[row, columns]
     with np.errstate(all="ignore"):
         sums = np.nansum(above, axis=0)
         means = sums / np.isfinite(above).sum(axis=0)

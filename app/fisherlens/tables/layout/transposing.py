@@ -79,7 +79,9 @@ def _naming_column(grid: Grid, is_sample: np.ndarray) -> int | None:
 def _with_last_column(grid: Grid, corner: str, texts: list[str], options: ReadOptions) -> Grid:
     """What stood in the header is the samples' ids or, if it repeats, their labels."""
     written = pl.Series(texts, dtype=pl.String)
-    cells, words, last = CellReader(options).read(written), grid.words, grid.width - 1
+    cells = CellReader(options).read(written)
+    words = grid.words
+    last = grid.width - 1
     grid.values[:, last] = cells.numbers
     are_ids = len(set(texts)) == len(texts) and not is_label_name(corner)
     return replace(

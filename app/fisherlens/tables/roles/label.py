@@ -77,7 +77,8 @@ def guess_labels(grid: Grid, taken: Collection[int]) -> Labels:
 
 def check_classes(grid: Grid, labels: Labels) -> None:
     """Refuse ids and measurements, which would give nearly every row a class of its own."""
-    count, rows = len(labels.levels.names), len(labels.levels.codes)
+    count = len(labels.levels.names)
+    rows = len(labels.levels.codes)
     fractions = labels.column is not None and not _holds_whole_numbers(grid, labels.column)
     if count > 2 and (
         count == rows or (count > _FEW and count > (0.5 if fractions else 0.9) * rows)
@@ -122,7 +123,8 @@ def _are_codes(levels: Levels) -> bool:
 
 def _suits_its_name(grid: Grid, labels: Labels) -> bool:
     assert labels.column is not None
-    count, name = len(labels.levels.names), grid.names[labels.column].lower()
+    count = len(labels.levels.names)
+    name = grid.names[labels.column].lower()
     if not count or count > max(2, 0.9 * grid.height):
         return False
     if grid.word_counts[labels.column]:
@@ -154,7 +156,8 @@ def _candidates(grid: Grid, taken: Collection[int]) -> Iterator[Labels]:
 
 def _looks_like_classes(grid: Grid, column: int, *, at_end: bool) -> bool:
     levels = grid.levels(column)
-    count, filled = len(levels.names), np.count_nonzero(levels.codes != UNLABELLED)
+    count = len(levels.names)
+    filled = np.count_nonzero(levels.codes != UNLABELLED)
     if count < 2:
         return False
     if grid.word_counts[column] > grid.number_counts[column]:

@@ -17,7 +17,8 @@ from fisherlens.tables.wording import counted, left_out_rows, quoted
 
 _CHOICES = "Set `missing` to `drop_rows`, `drop_features` or `impute`."
 # Rasters mark nodata with the end of float32 or float64, and exports round it in many ways.
-_FLOAT32_END, _FLOAT64_END = 3.4e38, 1.79e308
+_FLOAT32_END = 3.4e38
+_FLOAT64_END = 1.79e308
 # 99, -99 and 999 are left out: they are too often measurements.
 _USUAL_CODES = [
     *(-999, -999.9, -999.25, -9999, -9999.9, -99999, -999999, -32767, -32768, -(2**31), 1 - 2**31),
@@ -163,10 +164,13 @@ def _check_rows_left(
     sizes = np.bincount(labels.codes[labelled], minlength=len(labels.names))
     losses = np.bincount(labels.codes[labelled & dropped], minlength=len(labels.names))
     if len(hurt := np.flatnonzero(2 * losses > sizes)):
-        lost, size = losses[hurt[0]], sizes[hurt[0]]
+        lost = losses[hurt[0]]
+        size = sizes[hurt[0]]
         whose = f"class {quoted(labels.names[hurt[0]])}"
     elif 2 * dropped.sum() > grid.height:
-        lost, size, whose = dropped.sum(), grid.height, "the table"
+        lost = dropped.sum()
+        size = grid.height
+        whose = "the table"
     else:
         return
     worst = gappy[np.argsort(grid.number_counts[gappy], kind="stable")]

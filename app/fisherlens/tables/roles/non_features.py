@@ -14,8 +14,12 @@ from fisherlens.tables.names import is_id_name, is_label_name, words_of
 from fisherlens.tables.roles.coordinates import coordinates
 from fisherlens.tables.wording import quoted
 
-ID, COUNTER = "an id", "a row counter"
-TEXT, DATE, EMPTY, COORDINATE = "text", "a date or time", "empty", "a map coordinate"
+ID = "an id"
+COUNTER = "a row counter"
+TEXT = "text"
+DATE = "a date or time"
+EMPTY = "empty"
+COORDINATE = "a map coordinate"
 
 _SAMPLE = 200  # cells that show what kind of text a column holds
 _FEWEST_COUNTED = 10  # in fewer rows, a measurement may count up by chance
@@ -84,7 +88,8 @@ def check_numbers(grid: Grid, columns: Integers) -> None:
 
 def _refuse_stray(grid: Grid, column: int) -> None:
     cell = grid.strays(column)[:1]
-    text, place = grid.words.texts(cell)[0], grid.place(grid.words.rows[cell[0]], column)
+    text = grid.words.texts(cell)[0]
+    place = grid.place(grid.words.rows[cell[0]], column)
     found = readings(text)
     if len(found) == 2:
         cause = f"may be {found['comma']:g} or {found['point']:g}"
@@ -108,7 +113,8 @@ def _text_reason(grid: Grid, column: int) -> str | None:
         return DATE
     if is_id_name(grid.names[column]):
         return ID
-    numbers, words = grid.number_counts[column], grid.word_counts[column]
+    numbers = grid.number_counts[column]
+    words = grid.word_counts[column]
     if numbers >= words:
         return None
     texts = grid.words.texts(grid.strays(column)[:_SAMPLE])

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.methods.adaptation.family import Estimate, Family, affine_fields, tempered
+from fisherlens.core.methods.adaptation.family import Family, Member, affine_fields, tempered
 from fisherlens.core.methods.adaptation.mixture import Moments
 from fisherlens.core.methods.adaptation.scene import Scene
 from fisherlens.core.methods.adaptation.stacks import overall, pooled, precisions, times
@@ -20,7 +20,7 @@ from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.numerics.linalg import rank
 from fisherlens.core.solvers.lbfgs import minimise
-from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.fit import Fit
 
 _INNER_STEPS = 12
 _LEAST_SPREAD = 0.01  # of the average variance, for a scene that is flat in some direction
@@ -32,13 +32,14 @@ class Affine(Family):
 
     @cached_property
     def _metric(self) -> tuple[Floats, Floats]:
-        """T and its inverse, which make the classes' average covariance I. The pull acts there."""
+        """T and its inverse, which make the classes' average covariance I. The prior acts there."""
         whitener = pooled(self.base).whiteners[0].T
         return whitener, np.asarray(np.linalg.inv(whitener), float)
 
-    def matched(self, scene: Scene, priors: Floats) -> Estimate:
+    def matched(self, scene: Scene, priors: Floats) -> Member:
         """Of the maps that match the moments, the one that turns the space least."""
-        (T, back), (mean, spread) = self._metric, overall(self.base, priors)
+        T, back = self._metric
+        mean, spread = overall(self.base, priors)
         floor = _LEAST_SPREAD * relative_size(scene, spread) * spread
         wanted = T @ (scene.covariance + floor) @ T.T
         root = _root(T @ spread @ T.T)
@@ -46,10 +47,14 @@ class Affine(Family):
         A = back @ inverse @ _root(root @ wanted @ root) @ inverse @ T
         return self.member(A, scene.mean - A @ mean)
 
-    def improve(self, estimate: Estimate, moments: Moments) -> Estimate:
+    def improve(self, estimate: Member, moments: Moments) -> Member:
         assert moments.scatter is not None
-        scatter, totals, n = moments.scatter, moments.totals, moments.totals.sum()
-        centre, inverses, back = totals @ moments.means / n, precisions(self.base), self._metric[1]
+        scatter = moments.scatter
+        totals = moments.totals
+        n = moments.totals.sum()
+        centre = totals @ moments.means / n
+        inverses = precisions(self.base)
+        back = self._metric[1]
         gaps = moments.means - centre
         # Steps are taken between the scene's and the source's whitened spaces, where J is round.
         spread = (scatter.sum(axis=0) + (gaps.T * totals) @ gaps) / n
@@ -66,7 +71,7 @@ class Affine(Family):
             errors = gaps @ B.T + image - self.base.means
             forces = totals[:, None] * times(inverses, errors)
             strain = (inverses @ B @ scatter).sum(axis=0)
-            penalty, by_B, by_v = self._pulled(B, image - B @ centre)
+            penalty, by_B, by_v = self._penalty_and_slopes(B, image - B @ centre)
             misfit = np.vdot(B, strain) + np.vdot(errors, forces)
             value = np.linalg.slogdet(B)[1] - (misfit / 2 + penalty) / n
             slope = n * np.linalg.inv(B).T - strain - forces.T @ gaps - by_B
@@ -80,21 +85,23 @@ class Affine(Family):
         A = np.asarray(np.linalg.inv(B), float)
         return self.member(A, centre - A @ image)
 
-    def penalty(self, estimate: Estimate) -> float:
+    def penalty(self, estimate: Member) -> float:
         B = np.asarray(np.linalg.inv(estimate.A), float)
-        return self._pulled(B, -B @ estimate.b)[0]
+        return self._penalty_and_slopes(B, -B @ estimate.b)[0]
 
-    def carry(self, source: Model, estimate: Estimate) -> Projection:
+    def carry(self, source: Model, estimate: Member) -> Fit:
         moved = replace(self, base=self.rule).member(estimate.A, estimate.b)
         gaussians = tempered(moved.with_priors(estimate.mixture.priors).mixture, self.rule)
         fields = affine_fields("full", "projection", estimate.A, estimate.b)
-        return Projection(source.W, source.center, gaussians, None, fields)
+        return Fit(source.W, source.center, gaussians, None, fields)
 
-    def _pulled(self, B: Floats, v: Floats) -> tuple[float, Floats, Floats]:
+    def _penalty_and_slopes(self, B: Floats, v: Floats) -> tuple[float, Floats, Floats]:
         """The penalty, and its derivatives in B and v."""
         T, back = self._metric
-        turn, move = T @ B @ back - self.unchanged.A, T @ v
-        gains, shift = self.pull.gains * math.sqrt(len(v)), self.pull.shift
+        turn = T @ B @ back - self.unchanged.A
+        move = T @ v
+        gains = self.prior.gains * math.sqrt(len(v))
+        shift = self.prior.shift
         penalty = (gains * np.vdot(turn, turn) + shift * move @ move) / 2
         return float(penalty), gains * T.T @ turn @ back.T, shift * T.T @ move
 

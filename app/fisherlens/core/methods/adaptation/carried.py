@@ -9,27 +9,28 @@ from fisherlens.core.methods.adaptation.source_classes import shrunk_covariances
 from fisherlens.core.methods.adaptation.stacks import blend
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
-from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.fit import Fit
 
 
-def carried_model(method: str, source: Model, before: Gaussians, projection: Projection) -> Model:
+def carried_model(method: str, source: Model, before: Gaussians, fitted: Fit) -> Model:
     """`before` holds the classes that the adaptation started from."""
-    after, scale = projection.gaussians, source.scale
+    after = fitted.gaussians
+    scale = source.scale
     original = None if source.original is None else shrunk_original(source)
-    if original is not None and projection.fields.get("space") == "features":
-        gains = np.diag(projection.fields["A"])
-        means = original.means * gains + projection.fields["b"]
+    if original is not None and fitted.fields.get("space") == "features":
+        gains = np.diag(fitted.fields["A"])
+        means = original.means * gains + fitted.fields["b"]
         original = Gaussians(after.priors, means, original.covariances * np.outer(gains, gains))
         scale = scale * gains
     elif original is not None:
         original = _lifted(original, source, before, after)
     if not after.shared:
-        projection = replace(projection, class_covariances=after.covariances)
-    elif source.class_covariances is not None and projection.fields.get("form") != "full":
-        projection = replace(projection, class_covariances=shrunk_covariances(source))
+        fitted = replace(fitted, class_covariances=after.covariances)
+    elif source.class_covariances is not None and fitted.fields.get("form") != "full":
+        fitted = replace(fitted, class_covariances=shrunk_covariances(source))
     return build_model(
         method,
-        projection,
+        fitted,
         features=source.features,
         classes=source.classes,
         ranking=source.result.feature_ranking,

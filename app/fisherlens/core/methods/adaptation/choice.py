@@ -13,22 +13,23 @@ from fisherlens.core.methods.adaptation.gains import Bands
 from fisherlens.core.methods.adaptation.mixture import nearest_distances
 from fisherlens.core.methods.adaptation.plans import Adapter, Effort, Plan
 from fisherlens.core.methods.adaptation.scene import Scene
-from fisherlens.core.methods.adaptation.source_classes import is_wide
+from fisherlens.core.methods.adaptation.source_classes import has_few_rows
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.model.scoring import compare
 from fisherlens.core.numerics.arrays import Integers
 from fisherlens.core.options.adaptation import Form, MlestOptions
 from fisherlens.core.progress import Observer
-from fisherlens.core.training.fit import Projection
-from fisherlens.core.training.training import labelled, prepare
+from fisherlens.core.training.fit import Fit
+from fisherlens.core.training.training import labelled, make_training
 
 _TRIAL = Effort(rows=2000, max_iter=25, tol=1e-3)
 _FEWEST_HELD_OUT = 4
 _ROWS_FOR_GAINS = 50
 _SOURCE_ROWS_FOR_GAINS = 4  # for each class and feature
 _GROSS_GAIN = 1.5
-_MISFIT, _MISFIT_OF_HEAP = 3.0, 1.5  # mean squared distance to the closest class, by dimension
+_MISFIT = 3.0  # mean squared distance to the closest class, by dimension
+_MISFIT_OF_HEAP = 1.5
 _MANY_CHANGES = 0.15
 
 
@@ -61,13 +62,12 @@ def choose(adapter: Adapter, scene: Scene, groups: Integers | None, observer: Ob
     return Choice(Plan("source"), warnings=[reason])
 
 
-def _misleads(adapter: Adapter, scene: Scene, projection: Projection) -> bool:
-    source, moved = adapter.source, scene.through(projection.W, projection.center)
-    before, after = (
-        source.gaussians.classify(scene.rows),
-        projection.gaussians.classify(moved.rows),
-    )
-    return is_rash(source, moved, projection.gaussians, before, after)
+def _misleads(adapter: Adapter, scene: Scene, fitted: Fit) -> bool:
+    source = adapter.source
+    moved = scene.through(fitted.W, fitted.center)
+    before = source.gaussians.classify(scene.rows)
+    after = fitted.gaussians.classify(moved.rows)
+    return is_rash(source, moved, fitted.gaussians, before, after)
 
 
 def is_rash(
@@ -82,7 +82,7 @@ def is_rash(
         np.abs(np.bincount(labels, scene.weights, len(priors)) / scene.total - priors).sum()
         for labels in (before, after)
     )
-    if is_wide(source):  # always far, so trust only a change that undoes a heap in one class
+    if has_few_rows(source):  # always far, so trust only a change that undoes a heap in one class
         return bool(misfit > _MISFIT and now > was - _MANY_CHANGES)
     # One class laid over the whole scene can fit it fairly well, so a new heap must fit better.
     return bool(misfit > (_MISFIT_OF_HEAP if now > was + 2 * _MANY_CHANGES else _MISFIT))
@@ -125,13 +125,16 @@ def _natural_form(adapter: Adapter, scene: Scene) -> Form:
 
 def _folds(adapter: Adapter, scene: Scene, groups: Integers | None) -> Integers | None:
     """For each row of the scene; None if too few can be held out to tell anything."""
-    options, k = adapter.options, scene.rows.shape[1]
+    options = adapter.options
+    k = scene.rows.shape[1]
     if not options.cv or len(scene.known) < _FEWEST_HELD_OUT:
         return None
     groups = None if groups is None else groups[scene.index]
     sample = Sample(scene.rows, scene.labels, adapter.source.classes, ("",) * k, groups=groups)
     try:
-        folds = assign_folds(prepare(labelled(sample), per_class=False), options.cv, options.seed)
+        folds = assign_folds(
+            make_training(labelled(sample), per_class=False), options.cv, options.seed
+        )
     except InvalidInput:  # the labelled rows are all alike
         return None
     held = np.count_nonzero(folds != NEVER)
@@ -148,13 +151,15 @@ def _by_held_out_error(
     for count, number in enumerate(numbers, 1):
         observer.phase(f"validating fold {count} of {len(numbers)}")
         inside = folds[held] == number
-        rest, rows = scene.hiding(held[inside]), scene.take(held[inside])
+        rest = scene.hiding(held[inside])
+        rows = scene.take(held[inside])
         for place, plan in enumerate(plans):
             rule = adapter.carry_out(plan, rest, _TRIAL)
             predicted[place, inside] = rule.gaussians.classify(
                 rows.through(rule.W, rule.center).rows
             )
-    truth, weights = scene.labels[held], scene.weights[held]
+    truth = scene.labels[held]
+    weights = scene.weights[held]
     losses = (predicted != truth) * weights
     # The winner's own score is flattered by its winning, so the other folds choose for each fold.
     chosen = np.empty(len(held), np.intp)

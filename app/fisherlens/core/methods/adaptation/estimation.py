@@ -1,6 +1,6 @@
 """`mlse`: each class has a mean and a covariance of its own to estimate.
 
-The pull draws the means toward the source's after one common move, which is estimated too: a shift
+The prior draws the means toward the source's after one common move, which is estimated too: a shift
 b, and a scaling about their middle, kept as A. Classes that move together are far safer to follow
 than one that moves alone.
 """
@@ -11,7 +11,7 @@ from typing import get_args
 
 import numpy as np
 
-from fisherlens.core.methods.adaptation.family import Estimate, tempered
+from fisherlens.core.methods.adaptation.family import Member, tempered
 from fisherlens.core.methods.adaptation.mixture import Moments
 from fisherlens.core.methods.adaptation.shift import Shift
 from fisherlens.core.methods.adaptation.stacks import precisions, times
@@ -19,7 +19,7 @@ from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.options.adaptation import Part
-from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.fit import Fit
 
 _EMPTY = 1e-6  # rows
 _COLLAPSED = 1e-6  # of the source's variance, in some direction
@@ -41,43 +41,46 @@ class Estimation(Shift):
     @cached_property
     def _reach_stiffness(self) -> float:
         lengths = np.vdot(self._spokes, times(precisions(self.base), self._spokes))
-        return self.pull.reach * (float(lengths) / len(self._spokes) + 1)
+        return self.prior.reach * (float(lengths) / len(self._spokes) + 1)
 
-    def improve(self, estimate: Estimate, moments: Moments) -> Estimate:
+    def improve(self, estimate: Member, moments: Moments) -> Member:
         if "means" in self.free:
             estimate = self._with_means(estimate, moments)
         if "covariances" in self.free:
             estimate = self._with_covariances(estimate, moments)
         return estimate
 
-    def penalty(self, estimate: Estimate) -> float:
+    def penalty(self, estimate: Member) -> float:
         """As if the source lent each class some rows, and these had to be explained too."""
-        if not self.pull.means:
+        if not self.prior.means:
             return 0.0
-        mixture, inverses = estimate.mixture, precisions(estimate.mixture)
+        mixture = estimate.mixture
+        inverses = precisions(estimate.mixture)
         gaps = mixture.means - self._expected(estimate)
-        doubled = self.pull.means * np.vdot(gaps, times(inverses, gaps))
+        doubled = self.prior.means * np.vdot(gaps, times(inverses, gaps))
         doubled += self._reach_stiffness * (estimate.A[0, 0] - 1) ** 2
         if "covariances" in self.free:
             growth = (mixture.log_determinants - self.base.log_determinants).sum()
             surplus = np.vdot(inverses, self.base.covariances - mixture.covariances)
-            doubled += self.pull.covariances * (surplus + growth)
+            doubled += self.prior.covariances * (surplus + growth)
         return super().penalty(estimate) + float(doubled) / 2
 
-    def carry(self, source: Model, estimate: Estimate) -> Projection:
+    def carry(self, source: Model, estimate: Member) -> Fit:
         # Covariances that were measured on the new rows are not the source's overconfident ones.
         mixture = estimate.mixture
         gaussians = mixture if "covariances" in self.free else tempered(mixture, self.base)
         fields = {"estimate": [part for part in get_args(Part) if part in self.free]}
-        return Projection(source.W, source.center, gaussians, None, fields)
+        return Fit(source.W, source.center, gaussians, None, fields)
 
-    def _expected(self, estimate: Estimate) -> Floats:
+    def _expected(self, estimate: Member) -> Floats:
         """The means after the common move alone."""
         means: Floats = self.base.means + (estimate.A[0, 0] - 1) * self._spokes + estimate.b
         return means
 
-    def _with_means(self, estimate: Estimate, moments: Moments) -> Estimate:
-        totals, lent, mixture = moments.totals[:, None], self.pull.means, estimate.mixture
+    def _with_means(self, estimate: Member, moments: Moments) -> Member:
+        totals = moments.totals[:, None]
+        lent = self.prior.means
+        mixture = estimate.mixture
         if lent:
             own = totals / (totals + lent)
             estimate = self._moved_together(estimate, moments.means, lent * own)
@@ -86,26 +89,30 @@ class Estimation(Shift):
             means = np.where(totals > _EMPTY, moments.means, mixture.means)
         return estimate._replace(mixture=Gaussians(mixture.priors, means, mixture.covariances))
 
-    def _moved_together(self, estimate: Estimate, means: Floats, weights: Floats) -> Estimate:
+    def _moved_together(self, estimate: Member, means: Floats, weights: Floats) -> Member:
         """Least squares in two steps: the shift is taken out of both gaps and spokes first."""
-        inverses, gaps, spokes = precisions(estimate.mixture), means - self.base.means, self._spokes
+        inverses = precisions(estimate.mixture)
+        gaps = means - self.base.means
+        spokes = self._spokes
         shift, lean = (self._common_move(v, weights[:, 0], inverses) for v in (gaps, spokes))
         forces = weights * times(inverses, spokes)
         resistance = np.vdot(forces, spokes - lean) + self._reach_stiffness
         growth = np.vdot(forces, gaps - shift) / resistance
         return estimate._replace(A=(1 + growth) * self.unchanged.A, b=shift - growth * lean)
 
-    def _with_covariances(self, estimate: Estimate, moments: Moments) -> Estimate:
+    def _with_covariances(self, estimate: Member, moments: Moments) -> Member:
         assert moments.scatter is not None
-        totals, pull, mixture = moments.totals[:, None, None], self.pull, estimate.mixture
+        totals = moments.totals[:, None, None]
+        prior = self.prior
+        mixture = estimate.mixture
         scatter = moments.scatter + totals * _outer(moments.means - mixture.means)
-        if pull.means:
-            scatter += pull.means * _outer(mixture.means - self._expected(estimate))
-            scatter += pull.covariances * self.base.covariances
-        covariances = scatter / (totals + pull.covariances)
+        if prior.means:
+            scatter += prior.means * _outer(mixture.means - self._expected(estimate))
+            scatter += prior.covariances * self.base.covariances
+        covariances = scatter / (totals + prior.covariances)
         # A class that closes in on a few rows would make J unbounded, so it keeps its last shape.
         margins = covariances - _COLLAPSED * self.base.covariances
-        sound = totals + pull.covariances > _EMPTY
+        sound = totals + prior.covariances > _EMPTY
         try:
             np.linalg.cholesky(margins)
         except np.linalg.LinAlgError:
@@ -120,7 +127,7 @@ class LooseShift(Estimation):
     The likeliest rigid shift would put one class on the whole scene, so the means may close in.
     """
 
-    def carry(self, source: Model, estimate: Estimate) -> Projection:
+    def carry(self, source: Model, estimate: Member) -> Fit:
         shifted = self._moved(estimate.b).with_priors(estimate.mixture.priors)
         return Shift.carry(self, source, shifted)
 

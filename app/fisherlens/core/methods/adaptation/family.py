@@ -8,25 +8,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fisherlens.core.methods.adaptation.mixture import Moments
-from fisherlens.core.methods.adaptation.prior import Pull
+from fisherlens.core.methods.adaptation.prior import SourcePrior
 from fisherlens.core.methods.adaptation.scene import Scene
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.options.adaptation import Form
-from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.fit import Fit
 
 
-class Estimate(NamedTuple):
+class Member(NamedTuple):
     """One member of a family."""
 
     mixture: Gaussians
     A: Floats  # the change that the classes share: x = A y + b
     b: Floats
 
-    def with_priors(self, priors: Floats) -> "Estimate":
+    def with_priors(self, priors: Floats) -> "Member":
         mixture = Gaussians(priors, self.mixture.means, self.mixture.covariances)
-        return Estimate(mixture, self.A, self.b)
+        return Member(mixture, self.A, self.b)
 
 
 @dataclass(frozen=True)
@@ -34,35 +34,35 @@ class Family(ABC):
     """The priors are no concern of a family's: they are estimated alike in all."""
 
     base: Gaussians  # the source's classes, in the space of the scene's rows
-    pull: Pull
+    prior: SourcePrior
 
     @property
     def needs_scatter(self) -> bool:
         return True
 
     @cached_property
-    def unchanged(self) -> Estimate:
+    def unchanged(self) -> Member:
         k = self.base.means.shape[1]
-        return Estimate(self.base, np.eye(k), np.zeros(k))
+        return Member(self.base, np.eye(k), np.zeros(k))
 
-    def member(self, A: Floats, b: Floats) -> Estimate:
+    def member(self, A: Floats, b: Floats) -> Member:
         covariances = A @ self.base.covariances @ A.T
-        return Estimate(Gaussians(self.base.priors, self.base.means @ A.T + b, covariances), A, b)
+        return Member(Gaussians(self.base.priors, self.base.means @ A.T + b, covariances), A, b)
 
     @abstractmethod
-    def matched(self, scene: Scene, priors: Floats) -> Estimate:
+    def matched(self, scene: Scene, priors: Floats) -> Member:
         """The member that has the scene's overall moments, if these are its class proportions."""
 
     @abstractmethod
-    def improve(self, estimate: Estimate, moments: Moments) -> Estimate:
+    def improve(self, estimate: Member, moments: Moments) -> Member:
         """The maximisation step: a member that is no worse for these moments, less its penalty."""
 
     @abstractmethod
-    def penalty(self, estimate: Estimate) -> float:
-        """What the pull takes off the summed log-likelihood."""
+    def penalty(self, estimate: Member) -> float:
+        """What the prior takes off the summed log-likelihood."""
 
     @abstractmethod
-    def carry(self, source: Model, estimate: Estimate) -> Projection:
+    def carry(self, source: Model, estimate: Member) -> Fit:
         """The rule for the new scene's raw rows, with the fields that it adds to the Result."""
 
 

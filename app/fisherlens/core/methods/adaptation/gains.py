@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.methods.adaptation.family import Estimate, Family, affine_fields
+from fisherlens.core.methods.adaptation.family import Family, Member, affine_fields
 from fisherlens.core.methods.adaptation.mixture import Moments
 from fisherlens.core.methods.adaptation.scene import Scene
 from fisherlens.core.methods.adaptation.source_classes import shrunk_original
@@ -17,7 +17,7 @@ from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Booleans, Floats
 from fisherlens.core.numerics.linalg import add_to_diagonal
-from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.fit import Fit
 
 _NEWTON_STEPS = 50
 _OTHER_UNITS = 3.0  # a spread that differs by more than this factor is not the weather's doing
@@ -51,7 +51,9 @@ class Bands:
         return scene.through(W, source.center)
 
     def classes(self, source: Model) -> Gaussians:
-        original, used, scale = shrunk_original(source), self.used, source.scale[self.used]
+        original = shrunk_original(source)
+        used = self.used
+        scale = source.scale[self.used]
         covariances = original.covariances[:, used][:, :, used] / np.outer(scale, scale)
         means = (original.means - source.center)[:, used] / scale
         return Gaussians(original.priors, means, covariances)
@@ -64,7 +66,7 @@ class Gains(Family):
 
     @cached_property
     def _usual(self) -> Floats:
-        """The gains that the pull draws toward: 1, unless the units have plainly changed."""
+        """The gains that the prior draws toward: 1, unless the units have plainly changed."""
         ratios = self.bands.ratios
         plain = (ratios < 1 / _OTHER_UNITS) | (ratios > _OTHER_UNITS)
         return np.where(plain, ratios, 1.0)
@@ -73,30 +75,33 @@ class Gains(Family):
     def _precisions(self) -> Floats:
         return precisions(self.base)
 
-    def member(self, A: Floats, b: Floats) -> Estimate:
+    def member(self, A: Floats, b: Floats) -> Member:
         gains = A.diagonal()
         covariances = self.base.covariances * np.outer(gains, gains)
-        return Estimate(Gaussians(self.base.priors, self.base.means * gains + b, covariances), A, b)
+        return Member(Gaussians(self.base.priors, self.base.means * gains + b, covariances), A, b)
 
-    def matched(self, scene: Scene, priors: Floats) -> Estimate:
+    def matched(self, scene: Scene, priors: Floats) -> Member:
         mean, spread = overall(self.base, priors)
         gains = np.sqrt(scene.covariance.diagonal() / spread.diagonal())
         gains = np.maximum(gains, self._usual / _OTHER_UNITS)
         return self.member(np.diag(gains), scene.mean - gains * mean)
 
-    def improve(self, estimate: Estimate, moments: Moments) -> Estimate:
+    def improve(self, estimate: Member, moments: Moments) -> Member:
         """With z = u (x - centre) + v, the best v is linear in u, and what is left is concave."""
         assert moments.scatter is not None
-        inverses, n = self._precisions, moments.totals.sum()
-        shares, pull = moments.totals / n, self.pull.gains / n
+        inverses = self._precisions
+        n = moments.totals.sum()
+        shares = moments.totals / n
+        prior = self.prior.gains / n
         centre = shares @ moments.means
-        gaps, targets = moments.means - centre, times(inverses, self.base.means)
+        gaps = moments.means - centre
+        targets = times(inverses, self.base.means)
         weighted = shares[:, None] * gaps
         coupling = np.einsum("ci,cij->ij", weighted, inverses)
         curvature = np.einsum("cij,cij->ij", inverses, moments.scatter) / n
         curvature += np.einsum("ci,cij,cj->ij", weighted, inverses, gaps)
-        add_to_diagonal(curvature, pull * self._usual**2)
-        slope = np.einsum("ci,ci->i", weighted, targets) + pull * self._usual
+        add_to_diagonal(curvature, prior * self._usual**2)
+        slope = np.einsum("ci,ci->i", weighted, targets) + prior * self._usual
         offsets = np.linalg.solve(
             blend(shares, inverses), np.column_stack([coupling.T, shares @ targets])
         )
@@ -105,14 +110,15 @@ class Gains(Family):
         u = _newton(curvature, slope, 1 / estimate.A.diagonal())
         return self.member(np.diag(1 / u), centre - (offsets[:, -1] - offsets[:, :-1] @ u) / u)
 
-    def penalty(self, estimate: Estimate) -> float:
+    def penalty(self, estimate: Member) -> float:
         excess = self._usual / estimate.A.diagonal() - 1
-        return self.pull.gains * float(excess @ excess) / 2
+        return self.prior.gains * float(excess @ excess) / 2
 
-    def carry(self, source: Model, estimate: Estimate) -> Projection:
+    def carry(self, source: Model, estimate: Member) -> Fit:
         """The correction goes into W and center, so new rows land where the source's did."""
         assert source.original is not None
-        used, priors = self.bands.used, estimate.mixture.priors
+        used = self.bands.used
+        priors = estimate.mixture.priors
         gains = np.ones(len(used))
         gains[used] = estimate.A.diagonal()
         # A feature that is stuck in the new scene is read as the classes' average.
@@ -122,7 +128,7 @@ class Gains(Family):
             "diagonal", "features", np.diag(gains), center - gains * source.center
         )
         gaussians = replace(self.projected, priors=priors)
-        return Projection(source.W / gains[:, None], center, gaussians, None, fields)
+        return Fit(source.W / gains[:, None], center, gaussians, None, fields)
 
 
 def _newton(curvature: Floats, slope: Floats, u: Floats) -> Floats:

@@ -19,7 +19,7 @@ from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.options.adaptation import MlestOptions, MlseOptions
 from fisherlens.core.progress import Observer
-from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.fit import Fit
 from fisherlens.core.wording import listed
 
 
@@ -30,7 +30,8 @@ def check(options: MlseOptions | MlestOptions, outline: Outline, source: Model) 
     source_classes.check_covariances(source, options)
     if not isinstance(options, MlestOptions):
         return
-    (d, k), n = source.W.shape, outline.n_samples
+    d, k = source.W.shape
+    n = outline.n_samples
     if options.form == "diagonal" and source.original is None:
         raise InvalidInput(
             "invalid_option",
@@ -48,7 +49,8 @@ def check(options: MlseOptions | MlestOptions, outline: Outline, source: Model) 
 
 def memory(options: MlseOptions | MlestOptions, outline: Outline) -> int:
     """The source is not known here, so it is taken to have up to 16 components."""
-    n, d = outline.n_samples, len(outline.features)
+    n = outline.n_samples
+    d = len(outline.features)
     k = min(d, 16)
     sampled = min(n, 2 * (options.max_rows or 100_000))
     in_features = 4 * sampled * d if isinstance(options, MlestOptions) and d <= 256 else 0
@@ -59,7 +61,8 @@ def fit(
     sample: Sample, options: MlseOptions | MlestOptions, source: Model, observer: Observer
 ) -> Model:
     classes, pooling = source_classes.projected_classes(source, options)
-    adapter, whole = Adapter(source, options, classes), Scene.of(sample, source)
+    adapter = Adapter(source, options, classes)
+    whole = Scene.of(sample, source)
     scene = without_strays(classes, whole) if adapter.cautious else whole
     choice = choose(adapter, scene, sample.groups, observer)
     if choice.fields:
@@ -68,31 +71,32 @@ def fit(
     effort = Effort(
         options.max_rows, options.max_iter, usual_tol if options.tol is None else options.tol
     )
-    projection = adapter.carry_out(choice.plan, scene, effort, observer)
+    fitted = adapter.carry_out(choice.plan, scene, effort, observer)
     if choice.plan.basis == "source":
-        classes, pooling = source.gaussians, source.result.pooling or float(source.gaussians.shared)
-    projection = replace(
-        projection,
-        fields=projection.fields | choice.fields | {"pooling": pooling},
+        classes = source.gaussians
+        pooling = source.result.pooling or float(source.gaussians.shared)
+    fitted = replace(
+        fitted,
+        fields=fitted.fields | choice.fields | {"pooling": pooling},
         warnings=choice.warnings,
     )
-    projection = _with_effects(projection, adapter, whole, scene)
-    return carried_model(options.method, source, classes, projection)
+    fitted = _with_effects(fitted, adapter, whole, scene)
+    return carried_model(options.method, source, classes, fitted)
 
 
-def _with_effects(
-    projection: Projection, adapter: Adapter, whole: Scene, scene: Scene
-) -> Projection:
+def _with_effects(fitted: Fit, adapter: Adapter, whole: Scene, scene: Scene) -> Fit:
     """Over all rows, also where the estimate came from a sample. `scene` lacks the strays."""
-    source, gaussians = adapter.source, projection.gaussians
-    before, kept = source.gaussians.classify(whole.rows), np.searchsorted(whole.index, scene.index)
-    if projection.W is not source.W:
-        whole = whole.through(projection.W, projection.center)
+    source = adapter.source
+    gaussians = fitted.gaussians
+    before = source.gaussians.classify(whole.rows)
+    kept = np.searchsorted(whole.index, scene.index)
+    if fitted.W is not source.W:
+        whole = whole.through(fitted.W, fitted.center)
         scene = whole.take(kept)
     after = gaussians.classify(whole.rows)
     totals = expect(gaussians, scene, scatter=False).totals
     shares = (totals / scene.total).round(12).tolist()
-    fields: dict[str, Any] = projection.fields | {
+    fields: dict[str, Any] = fitted.fields | {
         "proportions": dict(zip(source.classes, shares, strict=True)),
         "changed_predictions": int((before != after).sum()),
         "changed_share": float((before != after).mean()),
@@ -106,7 +110,7 @@ def _with_effects(
             "Many predictions changed, yet the adapted classes describe the new rows badly, so "
             "the change may do harm. Label a few rows of each class to find out."
         )
-    return replace(projection, fields=fields, warnings=projection.warnings + warnings)
+    return replace(fitted, fields=fields, warnings=fitted.warnings + warnings)
 
 
 def _scene_warnings(source: Model, n: int, scene: Scene, totals: Floats) -> list[str]:

@@ -37,7 +37,8 @@ def expect(mixture: Gaussians, scene: Scene, *, scatter: bool) -> Moments:
             sums += _products(scene, block, shares)
         else:
             sums[:, 0] += shares @ scene.transposed[:, block].T
-    totals, firsts = sums[:, -1, k], sums[:, -1, :k]
+    totals = sums[:, -1, k]
+    firsts = sums[:, -1, :k]
     means = firsts / totals[:, None]
     if separate:
         between = firsts[:, :, None] * firsts[:, None] / totals[:, None, None]
@@ -68,7 +69,8 @@ def without_strays(mixture: Gaussians, scene: Scene) -> Scene:
 
 def _posteriors(mixture: Gaussians, scene: Scene, block: slice) -> tuple[float, Floats]:
     """The rows' log-likelihood but for a constant, and their (c, n) posteriors times weight."""
-    weights, heights = scene.weights[block], mixture.log_priors - mixture.log_determinants / 2
+    weights = scene.weights[block]
+    heights = mixture.log_priors - mixture.log_determinants / 2
     shares = _distances(mixture, scene.transposed[:, block])
     shares *= -0.5
     shares += heights[:, None]
@@ -99,9 +101,11 @@ def _blocks(mixture: Gaussians, scene: Scene) -> list[slice]:
 
 def _distances(mixture: Gaussians, rows: Floats) -> Floats:
     """(c, n) squared Mahalanobis distances, for rows laid out as in `Scene.transposed`."""
-    (c, k), whiteners = mixture.means.shape, mixture.whiteners.mT
+    c, k = mixture.means.shape
+    whiteners = mixture.whiteners.mT
     if mixture.shared:
-        white, means = whiteners[0] @ rows[:k], mixture.means @ mixture.whiteners[0]
+        white = whiteners[0] @ rows[:k]
+        means = mixture.means @ mixture.whiteners[0]
         distances = (-2 * means) @ white
         distances += np.einsum("kn,kn->n", white, white)
         distances += np.einsum("ck,ck->c", means, means)[:, None]

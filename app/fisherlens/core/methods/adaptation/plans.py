@@ -7,12 +7,12 @@ import numpy as np
 
 from fisherlens.core.methods.adaptation import source_classes
 from fisherlens.core.methods.adaptation.affine import Affine, check_spread, relative_size
-from fisherlens.core.methods.adaptation.em import Climb
+from fisherlens.core.methods.adaptation.em import EM
 from fisherlens.core.methods.adaptation.estimation import Estimation, LooseShift
-from fisherlens.core.methods.adaptation.family import Estimate, Family
+from fisherlens.core.methods.adaptation.family import Family, Member
 from fisherlens.core.methods.adaptation.gains import Bands, Gains
 from fisherlens.core.methods.adaptation.mixture import nearest_distances, without_strays
-from fisherlens.core.methods.adaptation.prior import Pull
+from fisherlens.core.methods.adaptation.prior import SourcePrior
 from fisherlens.core.methods.adaptation.scene import Scene
 from fisherlens.core.methods.adaptation.shift import Shift
 from fisherlens.core.methods.adaptation.stacks import overall
@@ -21,13 +21,15 @@ from fisherlens.core.model.model import Model
 from fisherlens.core.options.adaptation import Form, MlestOptions, MlseOptions, Part
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.result import StopReason
-from fisherlens.core.training.fit import Projection, outcome
+from fisherlens.core.training.fit import Fit, outcome
 
 Basis: TypeAlias = Literal["all rows", "labelled rows", "source"]
 
-_FIRMNESS_BY_DEFAULT, _FIRMNESS_WHEN_ASKED = 1.0, 0.05
+_FIRMNESS_BY_DEFAULT = 1.0
+_FIRMNESS_WHEN_ASKED = 0.05
 _WORK = 4e8  # products in one pass over the rows, when max_rows is not given
-_FEWEST_ROWS, _MOST_ROWS = 3000, 100_000
+_FEWEST_ROWS = 3000
+_MOST_ROWS = 100_000
 _FAR = 1.5
 _MOST_GUESSES = 24
 
@@ -43,7 +45,7 @@ class Effort(NamedTuple):
     tol: float
 
 
-def _lies_far(start: Estimate, scene: Scene) -> bool:
+def _lies_far(start: Member, scene: Scene) -> bool:
     """Whether the rows are so far from the classes that they might all fall to the closest."""
     return bool(nearest_distances(start.mixture, scene).mean() > _FAR)
 
@@ -52,7 +54,7 @@ def _lies_far(start: Estimate, scene: Scene) -> bool:
 class Adapter:
     source: Model
     options: MlseOptions | MlestOptions
-    classes: Gaussians  # the source's, as `origin` prepares them
+    classes: Gaussians  # the source's, as `source_classes` prepares them
 
     @property
     def cautious(self) -> bool:
@@ -70,7 +72,7 @@ class Adapter:
 
     def carry_out(
         self, plan: Plan, scene: Scene, effort: Effort, observer: Observer = SILENT
-    ) -> Projection:
+    ) -> Fit:
         scene = scene.thinned(effort.rows or self.affordable_rows(plan))
         if plan.basis == "source":
             return self._keep(scene, observer)
@@ -78,24 +80,25 @@ class Adapter:
         if self.cautious and plan.form == "diagonal":  # the projection hides some strays
             scene = without_strays(family.base, scene)
         free = self._free(labelled=False)
-        climb = Climb(family, scene, "priors" in free, self.moves_classes)
+        em = EM(family, scene, "priors" in free, self.moves_classes)
         start = family.unchanged
-        if climb.frees_classes and self.cautious and len(scene.known):
-            climb, start = self._anchor(climb)
+        if em.frees_classes and self.cautious and len(scene.known):
+            em, start = self._anchor(em)
         if plan.basis == "labelled rows":
-            climb = replace(climb, frees_classes=False)
+            em = replace(em, frees_classes=False)
         elif plan.form or ("means" in free and self.cautious and _lies_far(start, scene)):
-            start = climb.best_start([start, *self._guesses(climb)])
-        estimate, solution = climb.run(start, effort.max_iter, effort.tol, observer)
-        projection = climb.family.carry(self.source, estimate)
+            start = em.best_start([start, *self._guesses(em)])
+        estimate, solution = em.run(start, effort.max_iter, effort.tol, observer)
+        fitted = em.family.carry(self.source, estimate)
         if plan.form == "diagonal" and self.cautious:
-            projection = self._with_projected_priors(projection, scene, family.pull)
-        pull = family.pull.gains if plan.form else family.pull.means * len(self.source.classes)
-        fields = outcome(solution) | {"shrinkage": pull / (pull + scene.total)}
-        return replace(projection, fields=projection.fields | fields | {"basis": plan.basis})
+            fitted = self._with_projected_priors(fitted, scene, family.prior)
+        prior = family.prior.gains if plan.form else family.prior.means * len(self.source.classes)
+        fields = outcome(solution) | {"shrinkage": prior / (prior + scene.total)}
+        return replace(fitted, fields=fitted.fields | fields | {"basis": plan.basis})
 
     def affordable_rows(self, plan: Plan) -> int:
-        (c, k), d = self.classes.means.shape, len(self.source.features)
+        c, k = self.classes.means.shape
+        d = len(self.source.features)
         cost = c * d * d if plan.form == "diagonal" else c * k + self.classes.covariances.size
         return int(min(max(_WORK / cost, _FEWEST_ROWS, 30 * c), _MOST_ROWS))
 
@@ -109,74 +112,78 @@ class Adapter:
 
     def _family(self, form: Form | None, scene: Scene) -> tuple[Family, Scene]:
         """And the scene in its space."""
-        source, shrinkage, c = self.source, self.options.shrinkage, len(self.source.classes)
+        source = self.source
+        shrinkage = self.options.shrinkage
+        c = len(self.source.classes)
         if shrinkage == "auto":
             firmness = _FIRMNESS_BY_DEFAULT if self.automatic else _FIRMNESS_WHEN_ASKED
-            pull = Pull.unlabelled(
-                self.classes, scene, firmness, wide=source_classes.is_wide(source)
+            prior = SourcePrior.unlabelled(
+                self.classes, scene, firmness, few_rows=source_classes.has_few_rows(source)
             )
         else:
-            pull = Pull.given(shrinkage, scene.total, c)
+            prior = SourcePrior.given(shrinkage, scene.total, c)
         if form is None:
-            return Estimation(self.classes, pull, self._free(labelled=False)), scene
-        if form == "shift" and self.cautious and source_classes.is_wide(source):
-            return LooseShift(self.classes, pull, frozenset({"priors", "means"})), scene
+            return Estimation(self.classes, prior, self._free(labelled=False)), scene
+        if form == "shift" and self.cautious and source_classes.has_few_rows(source):
+            return LooseShift(self.classes, prior, frozenset({"priors", "means"})), scene
         if form == "shift":
-            return Shift(self.classes, pull), scene
+            return Shift(self.classes, prior), scene
         if form == "full":
-            return self._affine(pull, scene), scene
+            return self._affine(prior, scene), scene
         bands = Bands.of(scene, source)
         scene = bands.view(scene, source)
         classes = source_classes.feature_classes(bands.classes(source), source, self.options)
-        return Gains(classes, pull, bands, self.classes), scene
+        return Gains(classes, prior, bands, self.classes), scene
 
-    def _affine(self, pull: Pull, scene: Scene) -> Affine:
+    def _affine(self, prior: SourcePrior, scene: Scene) -> Affine:
         classes = self.classes
-        if not pull.gains:
+        if not prior.gains:
             check_spread(scene)
         if not self.cautious:
-            return Affine(classes, pull, classes)
+            return Affine(classes, prior, classes)
         # Against classes that lie too far apart for it, A would stretch one over the whole scene.
         base = replace(classes, covariances=classes.covariances / classes.calibration)
-        # The pull grows with the square of 1 / A, so a scene in far smaller units needs less.
+        # The prior grows with the square of 1 / A, so a scene in far smaller units needs less.
         relief = min(4 * relative_size(scene, overall(base, base.priors)[1]), 1)
-        pull = replace(pull, gains=pull.gains * relief, shift=pull.shift * relief)
-        return Affine(base, pull, classes)
+        prior = replace(prior, gains=prior.gains * relief, shift=prior.shift * relief)
+        return Affine(base, prior, classes)
 
-    def _anchor(self, climb: Climb) -> tuple[Climb, Estimate]:
+    def _anchor(self, em: EM) -> tuple[EM, Member]:
         """Fits the labelled rows alone, for the rest of the scene to go on from."""
-        family, known = climb.family, climb.scene.take(climb.scene.known)
-        first = replace(family, pull=Pull.labelled(family.base, known))
-        if type(first) is Estimation:  # mlse, whose pull then acts toward the anchor
+        family = em.family
+        known = em.scene.take(em.scene.known)
+        first = replace(family, prior=SourcePrior.labelled(family.base, known))
+        if type(first) is Estimation:  # mlse, whose prior then acts toward the anchor
             first = replace(first, free=self._free(labelled=True))
-        anchor = Climb(first, known, frees_priors=False).run(first.unchanged, 20, 1e-8).estimate
+        anchor = EM(first, known, frees_priors=False).run(first.unchanged, 20, 1e-8).estimate
         if type(first) is not Estimation:
-            return climb, anchor
+            return em, anchor
         family = replace(family, base=first.carry(self.source, anchor).gaussians)
-        return replace(climb, family=family), family.unchanged
+        return replace(em, family=family), family.unchanged
 
-    def _guesses(self, climb: Climb) -> list[Estimate]:
+    def _guesses(self, em: EM) -> list[Member]:
         """Starts that match the scene's moments, for several ideas of which classes it holds."""
-        family, priors = climb.family, climb.family.base.priors
+        family = em.family
+        priors = em.family.base.priors
         c, k = family.base.means.shape
         count = int(min(_WORK / 1000 / (c * k + family.base.covariances.size), _MOST_GUESSES))
         drawn = np.random.default_rng(self.options.seed).dirichlet(np.full(c, 0.3), count)
-        ideas = [priors, *(0.98 * drawn + 0.02 / c)] if climb.frees_priors else [priors]
-        return [family.matched(climb.scene, idea).with_priors(idea) for idea in ideas]
+        ideas = [priors, *(0.98 * drawn + 0.02 / c)] if em.frees_priors else [priors]
+        return [family.matched(em.scene, idea).with_priors(idea) for idea in ideas]
 
-    def _with_projected_priors(self, rule: Projection, scene: Scene, pull: Pull) -> Projection:
+    def _with_projected_priors(self, rule: Fit, scene: Scene, prior: SourcePrior) -> Fit:
         """Over many features, a broad class that is absent still takes the others' odd rows."""
         if rule.W.shape[1] == scene.rows.shape[1]:
             return rule
-        climb = Climb(Shift(self.classes, pull), scene.through(rule.W, rule.center), True, False)
-        priors = climb.run(climb.family.unchanged, 200, 1e-8).estimate.mixture.priors
+        em = EM(Shift(self.classes, prior), scene.through(rule.W, rule.center), True, False)
+        priors = em.run(em.family.unchanged, 200, 1e-8).estimate.mixture.priors
         return replace(rule, gaussians=replace(rule.gaussians, priors=priors))
 
-    def _keep(self, scene: Scene, observer: Observer) -> Projection:
+    def _keep(self, scene: Scene, observer: Observer) -> Fit:
         source = self.source
-        climb = Climb(Shift(source.gaussians, Pull.given(0, 0, 1)), scene, False, False)
-        solution = climb.run(climb.family.unchanged, 0, 0, observer).solution
-        kept = climb.family.carry(source, climb.family.unchanged)
+        em = EM(Shift(source.gaussians, SourcePrior.given(0, 0, 1)), scene, False, False)
+        solution = em.run(em.family.unchanged, 0, 0, observer).solution
+        kept = em.family.carry(source, em.family.unchanged)
         fields = kept.fields if isinstance(self.options, MlestOptions) else {"estimate": []}
         fields |= outcome(solution._replace(stop_reason=StopReason.SOLVED))
         return replace(kept, fields=fields | {"basis": "source", "shrinkage": 1.0})

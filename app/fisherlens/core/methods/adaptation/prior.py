@@ -17,7 +17,7 @@ _GAIN_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Pull:
+class SourcePrior:
     priors: float  # over all classes
     shift: float  # on the move that the classes share
     reach: float  # on their common move toward or away from their middle
@@ -32,16 +32,19 @@ class Pull:
         return cls(rows, rows, rows, rows / c, rows / c, rows)
 
     @classmethod
-    def unlabelled(cls, source: Gaussians, scene: Scene, firmness: float, *, wide: bool) -> Self:
+    def unlabelled(
+        cls, source: Gaussians, scene: Scene, firmness: float, *, few_rows: bool
+    ) -> Self:
         """`firmness` is the source's weight on each class, over that of an average class's rows.
 
         It does not fade as rows grow many. Real classes are not Gaussian, and a mixture that is
         left free uses the class it can best spare to patch the shape of another.
         """
-        n, c = scene.total, len(source.means)
+        n = scene.total
+        c = len(source.means)
         rows = firmness * n / c
         # New rows lie nearer the middle than those that a wide source was fitted to.
-        reach = (firmness * n / 10 + 2) * (source.calibration if wide else 1)
+        reach = (firmness * n / 10 + 2) * (source.calibration if few_rows else 1)
         # A shift far beyond the source's whole spread is no chance, and must not be held back.
         middle, spread = overall(source, source.priors)
         gap = scene.mean - middle
@@ -50,18 +53,21 @@ class Pull:
 
     @classmethod
     def labelled(cls, source: Gaussians, scene: Scene) -> Self:
-        """Empirical Bayes: the further the labelled means lie beyond chance, the less the pull."""
+        """Empirical Bayes: the further the labelled means lie beyond chance, the less the prior."""
         moments = expect(source, scene, scatter=False)
         seen = np.unique(scene.labels)
-        totals, gaps = moments.totals[seen], (moments.means - source.means)[seen]
+        totals = moments.totals[seen]
+        gaps = (moments.means - source.means)[seen]
         whiteners = source.whiteners if source.shared else source.whiteners[seen]
 
-        def worth(moves: Floats, freedom: int) -> float:
+        def equivalent_rows(moves: Floats, freedom: int) -> float:
             squares = ((moves[:, None] @ whiteners) ** 2).mean(axis=(1, 2)).sum()
             return 1 / max(float(squares / freedom - np.mean(1 / totals)), _LEAST_DRIFT)
 
-        together = worth(gaps, len(seen))
-        apart = worth(gaps - gaps.mean(axis=0), len(seen) - 1) if len(seen) > 1 else together
+        together = equivalent_rows(gaps, len(seen))
+        apart = (
+            equivalent_rows(gaps - gaps.mean(axis=0), len(seen) - 1) if len(seen) > 1 else together
+        )
         return cls(0, together, apart, apart, _shape_rows(source), min(2 * apart, _GAIN_ROWS))
 
 

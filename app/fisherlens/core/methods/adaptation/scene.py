@@ -81,8 +81,10 @@ class Scene:
     def through(self, W: Floats, center: Floats) -> Self:
         """With (X - center) W as rows."""
         width = self.table.shape[1]
-        spread_W, spread_center = np.zeros((width, W.shape[1])), np.zeros(width)
-        spread_W[self.columns], spread_center[self.columns] = W, center
+        spread_W = np.zeros((width, W.shape[1]))
+        spread_center = np.zeros(width)
+        spread_W[self.columns] = W
+        spread_center[self.columns] = center
         index = None if len(self) == len(self.table) else self.index
         with np.errstate(over="ignore", invalid="ignore"):
             rows = project(self.table, spread_center, spread_W, index)

@@ -21,16 +21,20 @@ _MOST_SEPARATE = 2**17  # values; beyond, a covariance for each class costs far 
 
 def projected_classes(source: Model, options: SceneOptions) -> tuple[Gaussians, float]:
     """And the pooling that went into their covariances."""
-    gaussians, own = source.gaussians, source.class_covariances
+    gaussians = source.gaussians
+    own = source.class_covariances
     automatic = options.pooling == "auto"
     if not gaussians.shared:  # it has been pooled as far as it needs
         added = 0.0 if options.pooling == "auto" else options.pooling
         covariances = _pool(gaussians.covariances, source, added)
         pooling = 1 - (1 - added) * (1 - (source.result.pooling or 0))
     elif own is None or (automatic and own.size > _MOST_SEPARATE and not _frees_shapes(options)):
-        covariances, pooling = gaussians.covariances, 1.0
+        covariances = gaussians.covariances
+        pooling = 1.0
     else:
-        pooling = _doubt(source, own.shape[1]) if options.pooling == "auto" else options.pooling
+        pooling = (
+            _default_pooling(source, own.shape[1]) if options.pooling == "auto" else options.pooling
+        )
         covariances = _pool(shrunk_covariances(source), source, pooling)
     return replace(gaussians, covariances=covariances), pooling
 
@@ -40,7 +44,7 @@ def feature_classes(classes: Gaussians, source: Model, options: SceneOptions) ->
     covariances = classes.covariances.copy()
     add_to_diagonal(covariances, _LEAST_RIDGE if options.pooling == "auto" else 0.0)
     # Pooling widens a class where it is narrow, which the gains would make up for: keep it small.
-    usual = _doubt(source, covariances.shape[1]) ** 2
+    usual = _default_pooling(source, covariances.shape[1]) ** 2
     pooling = usual if options.pooling == "auto" else options.pooling
     return replace(classes, covariances=_pool(covariances, source, pooling))
 
@@ -59,7 +63,7 @@ def shrunk_original(source: Model) -> Gaussians:
     return replace(source.original, covariances=covariances)
 
 
-def is_wide(source: Model) -> bool:
+def has_few_rows(source: Model) -> bool:
     """With so few rows a feature, even new rows of its own scene lie far from its classes."""
     return bool(source.counts.sum() < 2 * len(source.features))
 
@@ -93,14 +97,15 @@ def _average(covariances: Floats, source: Model) -> Floats:
     return blend(_freedom(source) / _freedom(source).sum(), covariances)
 
 
-def _doubt(source: Model, dimensions: int) -> float:
+def _default_pooling(source: Model, dimensions: int) -> float:
     """More than sampling noise alone calls for, since a class's shape also varies by scene."""
     rows = _SHAPE_ROWS + dimensions
     return float(rows / (rows + source.counts.mean()))
 
 
 def _pool(covariances: Floats, source: Model, share: float) -> Floats:
-    freedom, average = _freedom(source), _average(covariances, source)
+    freedom = _freedom(source)
+    average = _average(covariances, source)
     try:
         T = Gaussians(freedom, np.empty(0), average[None]).whiteners[0]
     except np.linalg.LinAlgError:

@@ -10,7 +10,7 @@ from fisherlens.core.data.sample import Outline
 from fisherlens.core.evaluation.folds import count_folds
 from fisherlens.core.methods.auto.search import Search
 from fisherlens.core.methods.auto.trials import (
-    Settings,
+    CandidateOptions,
     Trial,
     Trials,
     distinguishing,
@@ -27,7 +27,7 @@ from fisherlens.core.options.fisher import LdaOptions
 from fisherlens.core.options.min_error import MinErrorOptions
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.result import Candidate
-from fisherlens.core.training.fit import Projection, count_components
+from fisherlens.core.training.fit import Fit, count_components
 from fisherlens.core.training.training import Training
 
 _FINAL_STARTS = 12
@@ -37,7 +37,7 @@ _UNCHOSEN = (
 )
 
 
-def fit_auto(training: Training, options: AutoOptions, observer: Observer) -> Projection:
+def fit_auto(training: Training, options: AutoOptions, observer: Observer) -> Fit:
     base = _min_error_options(options)
     finder = min_error.ViewFinder(training, base)
     k = count_components(finder.whitened, options.n_components)
@@ -47,16 +47,16 @@ def fit_auto(training: Training, options: AutoOptions, observer: Observer) -> Pr
     observer.phase(f"fitting {title(settings, k)}")
     final = settings.model_copy(update={"n_components": k})
     if isinstance(final, LdaOptions):
-        projection = fit_lda(training, final, SILENT)
+        fitted = fit_lda(training, final, SILENT)
     else:
         if final.shrinkage != base.shrinkage:
             finder = min_error.ViewFinder(training, final)
-        projection = finder.fit(final, SILENT)
+        fitted = finder.fit(final, SILENT)
     candidates = [_describe(trial, settings if trial is winner else None) for trial in trials]
     return replace(
-        projection,
-        fields=projection.fields | {"candidates": candidates},
-        warnings=projection.warnings + ([_UNCHOSEN] if winner is None else []),
+        fitted,
+        fields=fitted.fields | {"candidates": candidates},
+        warnings=fitted.warnings + ([_UNCHOSEN] if winner is None else []),
     )
 
 
@@ -75,7 +75,7 @@ def _compare(
     return search.fewest(few_rows=few_rows) if k is None else search.at(k), trials.done
 
 
-def _thorough(winner: Trial, finder: min_error.ViewFinder) -> Settings:
+def _thorough(winner: Trial, finder: min_error.ViewFinder) -> CandidateOptions:
     """More starts than min-error makes alone, where it has many minima to choose from."""
     crowded = winner.k <= FEW_COMPONENTS and winner.k < len(finder.whitened.discriminants[1])
     if crowded and isinstance(winner.settings, MinErrorOptions):
@@ -83,7 +83,7 @@ def _thorough(winner: Trial, finder: min_error.ViewFinder) -> Settings:
     return winner.settings
 
 
-def _describe(trial: Trial, chosen: Settings | None) -> Candidate:
+def _describe(trial: Trial, chosen: CandidateOptions | None) -> Candidate:
     return Candidate(
         method=trial.settings.method,
         n_components=trial.k,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fisherlens.core.methods.auto.trials import Settings, Trial, Trials
+from fisherlens.core.methods.auto.trials import CandidateOptions, Trial, Trials
 from fisherlens.core.methods.min_error.method import ViewFinder
 from fisherlens.core.options.fisher import LdaOptions
 from fisherlens.core.options.min_error import MinErrorOptions
@@ -13,7 +13,8 @@ _SHRINKAGES = (0.03, 0.3)
 _PENALTIES = (0.25, 4.0)
 _FIRMER = ({"shrinkage": 0.1, "pooling": 0.3}, {"shrinkage": 0.3})
 # Found on real tables, where it costs nothing on average and saves errors when new rows drift.
-_SHRINKAGE_BY_SHAPE, _MOST_BY_SHAPE = 0.2, 0.03
+_SHRINKAGE_BY_SHAPE = 0.2
+_MOST_BY_SHAPE = 0.03
 _PATIENCE = 2  # steps up in k with no clear gain, after which min-error goes no higher
 _MOST_COEFFICIENTS = 2**15  # of the Gaussian rule, beyond which only Fisher's views are tried
 _VAGUE = 0.025  # a standard error that shows the rows to be few, however few the features
@@ -24,9 +25,11 @@ class Search:
     """Settles k at the usual regularisation, and then the regularisation at that k."""
 
     def __init__(self, trials: Trials, finder: ViewFinder, base: MinErrorOptions) -> None:
-        self.trials, self.base = trials, base
+        self.trials = trials
+        self.base = base
         self.fisher = LdaOptions(shrinkage=base.shrinkage, priors=base.priors)
-        self.finder, self.whitened = finder, finder.whitened
+        self.finder = finder
+        self.whitened = finder.whitened
         self.found = len(self.whitened.discriminants[1])
         self.fallback: Trial | None = None
         self.usual = self._steadied() if base.shrinkage == "auto" and self.found else base
@@ -70,12 +73,13 @@ class Search:
                 self.fallback = whole
             for k in _ladder(self.found):
                 self.trials.run(self.fisher, k)
-        self._climb()
+        self._add_components()
         winner = self._choose()
-        return None if winner is None else self.at(self._descend(winner).k)
+        return None if winner is None else self.at(self._bisect(winner).k)
 
-    def _candidates(self, k: int) -> list[Settings]:
-        base, candidates = self.base, list[Settings]()
+    def _candidates(self, k: int) -> list[CandidateOptions]:
+        base = self.base
+        candidates = list[CandidateOptions]()
         asked_for = not self.trials.done
         if asked_for or self._affordable(k):
             candidates += [self.usual.model_copy(update=each) for each in self._variations(k)]
@@ -105,11 +109,12 @@ class Search:
     def _shared(self, k: int) -> bool:
         return self.finder.pooling(self.base, k) == 1
 
-    def _climb(self) -> None:
+    def _add_components(self) -> None:
         """Min-error with more and more components, past Fisher's limit if covariances differ."""
         top = self.found if self._shared(1) else 2 * self.found + 4
-        record, idle = math.inf, 0
-        for k in _ladder(min(max(top, 1), self.whitened.frame.rank)):
+        record = math.inf
+        idle = 0
+        for k in _ladder(min(max(top, 1), self.whitened.coordinates.rank)):
             trial = self.trials.run(self.usual, k) if k == 1 or self._affordable(k) else None
             if trial is None or trial.error == 0:
                 return
@@ -118,7 +123,7 @@ class Search:
             if idle == _PATIENCE:
                 return
 
-    def _descend(self, winner: Trial) -> Trial:
+    def _bisect(self, winner: Trial) -> Trial:
         """Bisects the gap between the winner and the rung below it, to within an eighth."""
         low = max(_ladder(winner.k)[:-1], default=0)
         while winner.k - low > max(winner.k // 8, 1):

@@ -22,7 +22,7 @@ from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.training.training import Training
 from fisherlens.core.training.whitening import Whitened
 
-Settings: TypeAlias = LdaOptions | MinErrorOptions
+CandidateOptions: TypeAlias = LdaOptions | MinErrorOptions
 
 _FOLDS = 5
 _ENOUGH_HELD = 2000  # rows: a standard error of about one point at worst
@@ -33,19 +33,19 @@ _ROUGHER = {"tol": 0.03, "max_iter": 10, "restarts": 1}  # many components start
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    settings: Settings
+    settings: CandidateOptions
     k: int
     error: float
     standard_error: float
     losses: Floats  # each held-out row's part in `error`
 
 
-def distinguishing(settings: Settings) -> dict[str, Any]:
+def distinguishing(settings: CandidateOptions) -> dict[str, Any]:
     """The options that a candidate does not leave at their defaults."""
     return settings.model_dump(exclude_defaults=True, exclude={"priors", "seed"})
 
 
-def title(settings: Settings, k: int) -> str:
+def title(settings: CandidateOptions, k: int) -> str:
     options = "".join(f", {name} {value}" for name, value in distinguishing(settings).items())
     return f"{settings.method}, n_components {k}{options}"
 
@@ -54,7 +54,8 @@ class Trials:
     """`done` lists the candidates so far. One that some fold cannot fit is left out."""
 
     def __init__(self, whitened: Whitened, base: MinErrorOptions, observer: Observer) -> None:
-        training, sample = whitened.training, whitened.training.sample
+        training = whitened.training
+        sample = whitened.training.sample
         self.observer = observer
         self.done: list[Trial] = []
         parts = split(training, assign_folds(training, _FOLDS, base.seed), per_class=False)
@@ -70,7 +71,7 @@ class Trials:
         self.weights = weights_at_priors(self.y, weights, whitened.priors)
         self.row = float(self.weights @ self.weights)  # the weight of a typical held-out row
 
-    def run(self, settings: Settings, k: int) -> Trial | None:
+    def run(self, settings: CandidateOptions, k: int) -> Trial | None:
         known = (trial for trial in self.done if (trial.settings, trial.k) == (settings, k))
         if (trial := next(known, None)) or not self.folds:
             return trial
@@ -80,7 +81,7 @@ class Trials:
             self.done.append(trial)
         return trial
 
-    def measure(self, settings: Settings, k: int) -> Trial | None:
+    def measure(self, settings: CandidateOptions, k: int) -> Trial | None:
         """A trial that does not become a candidate."""
         if not self.folds:
             return None
@@ -102,16 +103,17 @@ class _Fold:
     """A training set and its held-out rows, with the work that candidates share."""
 
     def __init__(self, training: Training, held: Integers) -> None:
-        self.training, self.held = training, held
+        self.training = training
+        self.held = held
         self._finder: dict[float | str, ViewFinder] = {}  # only the latest: it holds rows
         self._fisher: dict[float | str, tuple[Gaussians, Floats]] = {}
 
-    def predict(self, settings: Settings, k: int) -> Integers:
+    def predict(self, settings: CandidateOptions, k: int) -> Integers:
         """A fold that has fewer than k directions uses those it has."""
         if isinstance(settings, LdaOptions):
             classes, Y = self._fisher_view(settings, k)
         else:
-            classes, Y = self._min_error_view(settings, min(k, self.training.frame.rank))
+            classes, Y = self._min_error_view(settings, min(k, self.training.coordinates.rank))
         return classes.classify(Y)
 
     def _fisher_view(self, settings: LdaOptions, k: int) -> tuple[Gaussians, Floats]:

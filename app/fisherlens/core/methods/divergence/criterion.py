@@ -18,12 +18,14 @@ class Divergence:
 
     def __init__(self, means: Floats, covariances_times: Callable[[Floats], Floats]) -> None:
         """`covariances_times` takes W, (d, k), to every C_i W, (c, d, k)."""
-        self.means, self.covariances_times = means - means.mean(axis=0), covariances_times
+        self.means = means - means.mean(axis=0)
+        self.covariances_times = covariances_times
         self._ones = np.ones(len(means))
 
     def __call__(self, W: Floats) -> tuple[float, Floats]:
         """J and its gradient."""
-        c, k = len(self.means), W.shape[1]
+        c = len(self.means)
+        k = W.shape[1]
         spread, total, means, precisions, moments = self._project(W)
         pulls = (precisions @ means[:, :, None])[:, :, 0]
         gradient = total.dot(self._sum(precisions)) + self.means.T.dot(c * pulls)
@@ -32,7 +34,8 @@ class Divergence:
 
     def _project(self, W: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
         """C_i W, T W, W'm_i, A_i and W'(S_i + C_i)W."""
-        spread, means = self.covariances_times(W), self.means.dot(W)
+        spread = self.covariances_times(W)
+        means = self.means.dot(W)
         total = self._sum(spread) + self.means.T.dot(means)
         moments = (len(means) * means)[:, :, None] * means[:, None, :] + W.T.dot(total)
         precisions = cast(Floats, np.linalg.inv(W.T @ spread))
@@ -82,7 +85,8 @@ class DenseDivergence(Divergence):
 
     def whole(self) -> float:
         """J with all d dimensions."""
-        c, d = len(self.means), len(self.means.T)
+        c = len(self.means)
+        d = len(self.means.T)
         if self.shared:
             return c * float(
                 np.vdot(self.means.T, np.linalg.solve(self.covariances[0], self.means.T))

@@ -20,7 +20,7 @@ from fisherlens.core.methods.divergence.reflections import (
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.result import StopReason
 from fisherlens.core.solvers.lbfgs import Objective, descend
-from fisherlens.core.solvers.loop import Step, Steps
+from fisherlens.core.solvers.loop import Iterate, Iterates
 from fisherlens.core.solvers.restarts import Restarts
 from fisherlens.core.training.fit import outcome
 from fisherlens.core.training.scatter import RawClasses
@@ -43,7 +43,7 @@ def solve(
         start = _best_generators(objective, generators_of(goal), reflections)
         restricted = reflections < min(k, len(goal) - k)
         approach = _approach(criterion, whitened, start, k) if restricted else ()
-        restarts.climb(_ascend(objective, start, approach, restarts.tol))
+        restarts.ascend(_ascend(objective, start, approach, restarts.tol))
     best = restarts.best
     generators = unit(best.point)
     J, gradient = _attempt(objective, generators)
@@ -61,28 +61,36 @@ def solve(
     return reflected(generators, k), fields
 
 
-def _ascend(objective: Objective, start: Floats, approach: Iterable[Step], tol: float) -> Steps:
+def _ascend(
+    objective: Objective, start: Floats, approach: Iterable[Iterate], tol: float
+) -> Iterates:
     """The approach, and from its end the ascent on U, which alone may declare convergence."""
     record = -math.inf
     with suppress(np.linalg.LinAlgError):
         for step in approach:
-            start, record = step.point, step.value
+            start = step.point
+            record = step.value
             yield step._replace(remaining=max(step.remaining, tol))
     preconditioner = partial(inverse_hessian, objective) if start.size <= _MOST_UNKNOWNS else None
-    steps = descend(objective, start, maximise=True, preconditioner=preconditioner, patience=1)
-    for step in steps:
+    iterates = descend(objective, start, maximise=True, preconditioner=preconditioner, patience=1)
+    for step in iterates:
         yield step._replace(value=max(step.value, record))  # rounding must not show as a fall
     return StopReason.CONVERGED  # unless the residual says otherwise
 
 
-def _approach(criterion: Divergence, whitened: Whitened, start: Floats, k: int) -> Iterator[Step]:
+def _approach(
+    criterion: Divergence, whitened: Whitened, start: Floats, k: int
+) -> Iterator[Iterate]:
     """Generators that near a maximum, which ascent on U is slow to do if the scales differ much.
 
     p reflections give just the subspaces of p free directions and k - p among the first k axes.
     Those can be moved in whitened coordinates.
     """
-    W, frame, reflections = reflected(start, k), whitened.frame, len(start)
-    held, scale = k - reflections, frame.inverse_scale[:k, None]
+    W = reflected(start, k)
+    coordinates = whitened.coordinates
+    reflections = len(start)
+    held = k - reflections
+    scale = coordinates.inverse_scale[:k, None]
     W = W @ np.linalg.svd(W[k:].T @ W[k:])[0][:, ::-1]  # those among the axes come first
     spread = W.T @ criterion.covariances_times(W).mean(axis=0)
     W = np.linalg.solve(np.linalg.cholesky(spread), W.T).T
@@ -95,7 +103,9 @@ def _approach(criterion: Divergence, whitened: Whitened, start: Floats, k: int) 
 
     def objective(step: Floats) -> tuple[float, Floats]:
         J, slope = criterion(moved(step))
-        free = whitened.basis.T @ frame.from_scaled(slope[:, held:] * frame.inverse_scale[:, None])
+        free = whitened.basis.T @ coordinates.from_scaled(
+            slope[:, held:] * coordinates.inverse_scale[:, None]
+        )
         return J, np.concatenate([(scale * slope[:k, :held]).ravel(), free.ravel()])
 
     still = np.zeros(k * held + len(whitened.basis) * reflections)
@@ -106,8 +116,9 @@ def _approach(criterion: Divergence, whitened: Whitened, start: Floats, k: int) 
 
 
 def _raw_divergence(whitened: Whitened, pooling: float) -> Divergence:
-    raw, ridge = RawClasses(whitened.training), whitened.ridge
-    target = ridge * whitened.frame.scale[:, None] ** 2
+    raw = RawClasses(whitened.training)
+    ridge = whitened.ridge
+    target = ridge * whitened.coordinates.scale[:, None] ** 2
     shares = np.where(raw.summary.freedom > 0, pooling, 1)[:, None, None]
 
     def covariances_times(W: Floats) -> Floats:

@@ -16,7 +16,7 @@ from fisherlens.core.options.divergence import DivergenceOptions
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.solvers.lbfgs import descend
 from fisherlens.core.solvers.restarts import Restarts
-from fisherlens.core.training.fit import Projection, conclude, count_components, outcome
+from fisherlens.core.training.fit import Fit, count_components, make_fit, outcome
 from fisherlens.core.training.training import Training
 from fisherlens.core.training.whitening import Whitened
 
@@ -25,9 +25,7 @@ _MOST_STARTS = 160
 _GOALS = 12
 
 
-def fit_divergence(
-    training: Training, options: DivergenceOptions, observer: Observer
-) -> Projection:
+def fit_divergence(training: Training, options: DivergenceOptions, observer: Observer) -> Fit:
     whitened = Whitened(training, options)
     k = count_components(whitened, options.n_components)
     _check_reflections(options, k)
@@ -35,12 +33,13 @@ def fit_divergence(
     criterion = DenseDivergence(whitened.means, whitened.covariances(pooling))
     if options.reflections is None:
         best = _search(whitened, criterion, k, options, observer).best
-        W, fields = whitened.to_features(best.point), outcome(best)
+        W = whitened.to_features(best.point)
+        fields = outcome(best)
     else:
         W, fields = _by_reflections(whitened, criterion, k, pooling, options, observer)
     whole = criterion.whole()
     fields["retained"] = min(max(fields["J"] / whole, 0.0), 1.0) if whole > 1e-9 else None
-    return conclude(whitened, W, fields, pooling=pooling, as_found=options.reflections is not None)
+    return make_fit(whitened, W, fields, pooling=pooling, as_found=options.reflections is not None)
 
 
 def _search(
@@ -52,7 +51,7 @@ def _search(
 ) -> Restarts:
     c, r = criterion.means.shape
     restarts = Restarts(max_iter=options.max_iter, tol=options.tol, observer=observer)
-    origins = starts(whitened, criterion, k, options.seed, restarts)
+    points = starts(whitened, criterion, k, options.seed, restarts)
     ascend = partial(
         descend,
         criterion,
@@ -61,8 +60,8 @@ def _search(
         patience=max(8, 2 * r // c),  # about the evaluations that the preconditioner costs
     )
     affordable = min(max(int(_WORK / (c * r * k * (r + 10 * k))), 2), _MOST_STARTS)
-    for origin in islice(origins, options.restarts or affordable):
-        restarts.climb(ascend(origin))
+    for point in islice(points, options.restarts or affordable):
+        restarts.ascend(ascend(point))
         if options.restarts is None and restarts.exhausted:
             break
     return restarts

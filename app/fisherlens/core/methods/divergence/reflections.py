@@ -33,7 +33,8 @@ def on_generators(criterion: Objective, k: int) -> Objective:
         gradient = np.empty_like(generators)
         for j, U in enumerate(generators):
             W = _reflect(U, W)  # a reflection undoes itself, which leaves the later ones
-            image, square = slope.dot(U.dot(W)) + W.dot(U.dot(slope)), U.dot(U)  # A(U)U
+            image = slope.dot(U.dot(W)) + W.dot(U.dot(slope))  # A(U)U
+            square = U.dot(U)
             gradient[j] = -2 / square * (image - U * (U.dot(image) / square))
             slope = _reflect(U, slope)
         return value, gradient
@@ -46,7 +47,8 @@ def generators_of(W: Floats) -> Floats:
 
     Each turns one principal direction of the axes onto its partner in that span.
     """
-    basis, k = orthonormal(W), W.shape[1]
+    basis = orthonormal(W)
+    k = W.shape[1]
     axes, _, partners = np.linalg.svd(basis[:k])
     generators: Floats = partners @ basis.T
     generators[:, :k] += axes.T

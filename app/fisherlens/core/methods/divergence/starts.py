@@ -1,4 +1,4 @@
-"""Where to start climbing the divergence.
+"""Where to start ascending the divergence.
 
 Its local maxima differ in which classes the columns serve. So the first starts give all columns
 to one class, and later ones hand some columns of a good end over to another class.
@@ -40,8 +40,8 @@ def starts(
         elif k == 1 or turn % 6 in (4, 5):
             yield orthonormal(whitened.random_directions(generator, k))
         else:
-            summits = restarts.summits()
-            parent = summits[(generator.geometric(0.4) - 1) % len(summits)]
+            maxima = restarts.maxima()
+            parent = maxima[(generator.geometric(0.4) - 1) % len(maxima)]
             yield _exchange(criterion, parent.point, own, generator)
 
 
@@ -75,7 +75,8 @@ def _exchange(
 ) -> Floats:
     """V with the columns that one class needs least, given to another."""
     k = V.shape[1]
-    keeper, taker = generator.choice(len(criterion.means)), generator.choice(len(own))
+    keeper = generator.choice(len(criterion.means))
+    taker = generator.choice(len(own))
     kept = generator.integers(1, k)
     tightness = V.T @ criterion.rivals(keeper) @ V, V.T @ criterion.covariances[keeper] @ V
     V = orthonormal(V @ eigh(*tightness)[1][:, -kept:])

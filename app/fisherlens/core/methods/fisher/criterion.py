@@ -16,7 +16,8 @@ class Fisher:
 
     def __call__(self, W: Floats) -> tuple[float, Floats]:
         """log J and its gradient. NaN where either determinant is not positive."""
-        means, within = self.between @ W, self.within(W)
+        means = self.between @ W
+        within = self.within(W)
         scatters = np.array([means.T @ means, W.T @ within])
         signs, logs = np.linalg.slogdet(scatters)
         if not (signs > 0).all():

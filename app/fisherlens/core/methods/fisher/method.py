@@ -17,25 +17,23 @@ from fisherlens.core.options.fisher import GradientLdaOptions, LdaOptions
 from fisherlens.core.progress import Observer
 from fisherlens.core.result import StopReason
 from fisherlens.core.solvers.loop import Solution, run
-from fisherlens.core.training.fit import Projection, conclude, outcome
+from fisherlens.core.training.fit import Fit, make_fit, outcome
 from fisherlens.core.training.training import Training
 from fisherlens.core.training.whitening import Whitened
 
 _OTHERS = "Methods min-error and divergence also see differences of covariance"
 
 
-def fit_lda(training: Training, options: LdaOptions, observer: Observer) -> Projection:
+def fit_lda(training: Training, options: LdaOptions, observer: Observer) -> Fit:
     whitened = Whitened(training, options)
     directions, spreads = whitened.discriminants
     k = _count_components(len(spreads), options)
     log_J = 2 * float(np.log(spreads[:k]).sum()) + k * _log_scatter_ratio(training)
     observer.step(0, _exp(log_J), log_J=log_J)
-    return _conclude(whitened, Solution(directions[:, :k], log_J, 0.0, 0, StopReason.SOLVED))
+    return _make_fit(whitened, Solution(directions[:, :k], log_J, 0.0, 0, StopReason.SOLVED))
 
 
-def fit_gradient_lda(
-    training: Training, options: GradientLdaOptions, observer: Observer
-) -> Projection:
+def fit_gradient_lda(training: Training, options: GradientLdaOptions, observer: Observer) -> Fit:
     def report(iteration: int, log_J: float) -> None:
         observer.step(iteration, _exp(log_J), log_J=log_J)
 
@@ -47,11 +45,9 @@ def fit_gradient_lda(
     k = _count_components(whitened.count_spreads(spreads), options)
     if as_published:
         solution = paper.solve(whitened, k, options, report)
-        projection = conclude(
-            whitened, solution.point, _fields(solution), pooling=None, as_found=True
-        )
+        found = make_fit(whitened, solution.point, _fields(solution), pooling=None, as_found=True)
         diverged = solution.stop_reason is StopReason.DIVERGED
-        return replace(projection, warnings=[paper.DIVERGED] if diverged else [])
+        return replace(found, warnings=[paper.DIVERGED] if diverged else [])
     offset = k * _log_scatter_ratio(training)
     start = np.random.default_rng(options.seed).standard_normal((len(whitened.basis), k))
     solution = run(
@@ -60,7 +56,7 @@ def fit_gradient_lda(
         tol=options.tol,
         report=lambda i, value: report(i, value + offset),
     )
-    return _conclude(whitened, solution._replace(value=solution.value + offset))
+    return _make_fit(whitened, solution._replace(value=solution.value + offset))
 
 
 def _exp(log_J: float) -> float:
@@ -96,8 +92,9 @@ def _fields(solution: Solution) -> dict[str, Any]:
     return outcome(solution) | {"J": _exp(solution.value), "log_J": solution.value}
 
 
-def _conclude(whitened: Whitened, solution: Solution) -> Projection:
-    fields, warnings = _fields(solution), []
+def _make_fit(whitened: Whitened, solution: Solution) -> Fit:
+    fields = _fields(solution)
+    warnings = []
     if whitened.unbounded:
         fields |= {"J": None, "log_J": None}
         if solution.stop_reason.converged:
@@ -113,13 +110,14 @@ def _conclude(whitened: Whitened, solution: Solution) -> Projection:
             f"has nothing to find. {_OTHERS}."
         )
     W = whitened.to_features(solution.point)
-    return replace(conclude(whitened, W, fields, pooling=None, V=solution.point), warnings=warnings)
+    return replace(make_fit(whitened, W, fields, pooling=None, V=solution.point), warnings=warnings)
 
 
 def _means_differ_by_chance(whitened: Whitened) -> bool:
     """Hotelling's test, where rows are many enough for it. Elsewhere cross-validation tells."""
-    sizes, rank = whitened.training.summary.sizes, whitened.frame.rank
-    if sizes.sum() < 10 * len(whitened.frame.origin):
+    sizes = whitened.training.summary.sizes
+    rank = whitened.coordinates.rank
+    if sizes.sum() < 10 * len(whitened.coordinates.origin):
         return False
     gaps = whitened.means - sizes @ whitened.means / sizes.sum()
     statistic = sizes @ np.einsum("cr,cr->c", gaps, gaps)

@@ -9,7 +9,7 @@ from fisherlens.core.methods.fisher.criterion import Fisher
 from fisherlens.core.methods.fisher.iteration import paper
 from fisherlens.core.options.fisher import GradientLdaOptions
 from fisherlens.core.result import StopReason
-from fisherlens.core.solvers.loop import Report, Solution, Step, Steps, run
+from fisherlens.core.solvers.loop import Iterate, Iterates, Report, Solution, run
 from fisherlens.core.training.scatter import RawClasses
 from fisherlens.core.training.whitening import Whitened
 
@@ -33,9 +33,9 @@ def solve(whitened: Whitened, k: int, options: GradientLdaOptions, report: Repor
             f"J is not defined at the paper solver's start ({options.init}): there the classes or "
             "their means have no spread. Try init 'random', or use solver 'accelerated'.",
         )
-    best: list[Step] = []
-    steps = _noting_best(paper(criterion, W, options.alpha or 1.0), best)
-    last = run(steps, max_iter=options.max_iter, tol=options.tol, report=report)
+    best: list[Iterate] = []
+    iterates = _noting_best(paper(criterion, W, options.alpha or 1.0), best)
+    last = run(iterates, max_iter=options.max_iter, tol=options.tol, report=report)
     collapsed = last.stop_reason is StopReason.CONVERGED and last.value < best[0].value - 1e-3
     if last.stop_reason is not StopReason.DIVERGED and not collapsed:
         return last
@@ -43,9 +43,9 @@ def solve(whitened: Whitened, k: int, options: GradientLdaOptions, report: Repor
     return Solution(point, value, gradient_norm, last.iterations, StopReason.DIVERGED)
 
 
-def _noting_best(steps: Steps, best: list[Step]) -> Steps:
-    for step in steps:
-        if not best or step.value > best[0].value:
-            best[:] = [step]
-        yield step
+def _noting_best(iterates: Iterates, best: list[Iterate]) -> Iterates:
+    for iterate in iterates:
+        if not best or iterate.value > best[0].value:
+            best[:] = [iterate]
+        yield iterate
     return StopReason.DIVERGED  # the iteration has no other way to end

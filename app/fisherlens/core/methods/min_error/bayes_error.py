@@ -75,7 +75,8 @@ def error_on_a_line(classes: Gaussians) -> Slopes:
     sums = np.empty((3, len(means)))
     for block in blocks(len(means), len(edges)):
         z = (edges - means[block, None]) / deviations[block, None]
-        low, high = z[:, :-1], z[:, 1:]
+        low = z[:, :-1]
+        high = z[:, 1:]
         side = np.where(low > 0, -1, 1)  # the nearer tail keeps the digits of a tiny error
         density = np.exp(-0.5 * z * z) / math.sqrt(2 * math.pi)
         integrals = [side * (ndtr(side * high) - ndtr(side * low))]
@@ -93,13 +94,15 @@ def error_on_a_line(classes: Gaussians) -> Slopes:
 
 def _regions(log_priors: Floats, means: Floats, deviations: Floats) -> tuple[Floats, Integers]:
     """The edges of the intervals that the line falls into, and the class that wins each."""
-    heights, curvatures = log_priors - np.log(deviations), 0.5 / deviations**2
+    heights = log_priors - np.log(deviations)
+    curvatures = 0.5 / deviations**2
     edges = np.array([(means - _REACH * deviations).min(), (means + _REACH * deviations).max()])
     winners = np.zeros(1, np.intp)
     for rival in range(1, len(means)):
         # The rival's lead over each winner is a t^2 + 2 b t + c, at t from the rival's mean.
         gaps = means[rival] - means[winners]
-        a, b = curvatures[winners] - curvatures[rival], curvatures[winners] * gaps
+        a = curvatures[winners] - curvatures[rival]
+        b = curvatures[winners] * gaps
         c = heights[rival] - heights[winners] + b * gaps
         with np.errstate(all="ignore"):  # what is no root becomes NaN or infinite, and is dropped
             q = -b - np.copysign(np.sqrt(b * b - a * c), b)
@@ -109,5 +112,6 @@ def _regions(log_priors: Floats, means: Floats, deviations: Floats) -> tuple[Flo
         t = (cuts[:-1] + cuts[1:]) / 2 - means[rival]
         winners = np.where((a[old] * t + 2 * b[old]) * t + c[old] > 0, rival, winners[old])
         changes = np.flatnonzero(np.diff(winners, prepend=-1))
-        edges, winners = np.append(cuts[changes], cuts[-1]), winners[changes]
+        edges = np.append(cuts[changes], cuts[-1])
+        winners = winners[changes]
     return edges, winners

@@ -45,8 +45,11 @@ class MinError:
         pooling: float | Floats,
     ) -> None:
         """`pooling` is one for all classes, or one for each."""
-        self.priors, self.means, self.spread = whitened.priors, whitened.means, spread
-        self.overfitting, self.objective = overfitting, objective
+        self.priors = whitened.priors
+        self.means = whitened.means
+        self.spread = spread
+        self.overfitting = overfitting
+        self.objective = objective
         self.pooling = float(np.mean(pooling))
         # Each class's own part in its covariance. A class of one row has none.
         self.own = np.where(whitened.training.summary.sizes > 1, 1 - pooling, 0.0)[:, None, None]
@@ -55,8 +58,10 @@ class MinError:
         self.labels, self.weights = self._label_points()
 
     def __call__(self, V: Floats) -> tuple[float, Floats]:
-        spread, noise = self.spread, self.overfitting.noise
-        along, lengths = spread.along(V), self.overfitting.metric @ V
+        spread = self.spread
+        noise = self.overfitting.noise
+        along = spread.along(V)
+        lengths = self.overfitting.metric @ V
         pooled = V.T @ V
         covariances = (pooled + noise * V.T @ lengths)[None]
         if self.pooling < 1:
@@ -76,7 +81,8 @@ class MinError:
         """Its derivative by `points` is that by the projected residuals."""
         if self.objective == "bayes-error" and len(along) == 1:
             return error_on_a_line(classes)._replace(points=np.zeros_like(along))
-        rows, points = self.spread.rows, []
+        rows = self.spread.rows
+        points = []
         if self.drawn < 1:
             points.append(along + np.repeat(classes.means.T, rows.counts, axis=1))
         if self.drawn > 0:
@@ -86,7 +92,8 @@ class MinError:
         )
         by_along = np.zeros_like(along)
         if self.drawn < 1:
-            by_along, by_points = by_points[:, : len(rows.y)], by_points[:, len(rows.y) :]
+            by_along = by_points[:, : len(rows.y)]
+            by_points = by_points[:, len(rows.y) :]
             by_means += np.add.reduceat(by_along, rows.starts, axis=1).T
         if self.drawn > 0:
             by_centres, by_shapes = self.draws.follow(classes, by_points)
@@ -98,7 +105,9 @@ class MinError:
         """The rows come first, then the draws."""
         if self.objective == "bayes-error":
             return None, self.draws.weights
-        rows, labels, weights = self.spread.rows, [], []
+        rows = self.spread.rows
+        labels = []
+        weights = []
         if self.drawn < 1:
             labels.append(rows.y)
             weights.append((1 - self.drawn) * rows.shares(self.priors))

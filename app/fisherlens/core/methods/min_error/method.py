@@ -27,15 +27,15 @@ from fisherlens.core.result import StopReason
 from fisherlens.core.solvers.loop import Solution
 from fisherlens.core.solvers.race import race
 from fisherlens.core.solvers.subspaces import descend_subspaces
-from fisherlens.core.training.fit import Projection, conclude, count_components, outcome
-from fisherlens.core.training.training import SMALL, Training, prepare
+from fisherlens.core.training.fit import Fit, count_components, make_fit, outcome
+from fisherlens.core.training.training import SMALL, Training, make_training
 from fisherlens.core.training.whitening import Whitened
 
 _NO_POOLING = 1e-6
 _SMALL_LOSS = 0.07  # below this times the root of k, `tol` is no longer relative
 
 
-def fit_min_error(training: Training, options: MinErrorOptions, observer: Observer) -> Projection:
+def fit_min_error(training: Training, options: MinErrorOptions, observer: Observer) -> Fit:
     return ViewFinder(training, options).fit(options, observer)
 
 
@@ -45,29 +45,30 @@ class ViewFinder:
     def __init__(self, training: Training, options: MinErrorOptions) -> None:
         unpooled = options.pooling != "auto" and options.pooling < _NO_POOLING
         if unpooled and training.statistics is not None and not _knows_classes(training):
-            training = prepare(training.sample, per_class=True)
-        self.whitened, self.seed = Whitened(training, options), options.seed
+            training = make_training(training.sample, per_class=True)
+        self.whitened = Whitened(training, options)
+        self.seed = options.seed
         if unpooled:
             self.whitened.covariances(0.0)  # refuses a singular class by name
 
     def pooling(self, options: MinErrorOptions, k: int) -> float:
         if options.pooling != "auto":
             return options.pooling
-        d = int(np.count_nonzero(self.whitened.frame.inverse_scale))
+        d = int(np.count_nonzero(self.whitened.coordinates.inverse_scale))
         return search_pooling(d, k, self.whitened.sizes)
 
-    def fit(self, options: MinErrorOptions, observer: Observer) -> Projection:
-        projection = self.find(options, observer)
-        classes = projection.gaussians
-        if projection.fields["pooling"] == 1:
+    def fit(self, options: MinErrorOptions, observer: Observer) -> Fit:
+        found = self.find(options, observer)
+        classes = found.gaussians
+        if found.fields["pooling"] == 1:
             classes = replace(classes, covariances=classes.covariances[:1])
-        fields = projection.fields | {"J": bayes_error(classes)}
+        fields = found.fields | {"J": bayes_error(classes)}
         if fields["stop_reason"] is StopReason.SOLVED:
             fields["loss"] = fields["J"]
             observer.step(0, fields["J"])
-        return replace(projection, fields=fields)
+        return replace(found, fields=fields)
 
-    def find(self, options: MinErrorOptions, observer: Observer) -> Projection:
+    def find(self, options: MinErrorOptions, observer: Observer) -> Fit:
         """The fit, short of its Bayes error, which a fold has no use for."""
         whitened = self.whitened
         k = count_components(whitened, options.n_components)
@@ -76,10 +77,11 @@ class ViewFinder:
             solution = Solution(np.eye(k), 0.0, 0.0, 0, StopReason.SOLVED)
         else:
             solution = self._search(k, pooling, options, observer)
-        V, fields = solution.point, outcome(solution) | {"loss": solution.value, "pooling": pooling}
+        V = solution.point
+        fields = outcome(solution) | {"loss": solution.value, "pooling": pooling}
         once = pooling == 1 and len(whitened.priors) * k * k > SMALL  # too large to repeat by class
         W = whitened.to_features(V)
-        view = conclude(whitened, W, fields, pooling=None if once else pooling, V=V)
+        view = make_fit(whitened, W, fields, pooling=None if once else pooling, V=V)
         if options.pooling != "auto" or pooling == 1:
             return view
         view = pool_by_evidence(view, whitened.sizes)
@@ -90,21 +92,23 @@ class ViewFinder:
     def _search(
         self, k: int, pooling: float, options: MinErrorOptions, observer: Observer
     ) -> Solution:
-        whitened, spread = self.whitened, self._spread(options.objective, pooling)
+        whitened = self.whitened
+        spread = self._spread(options.objective, pooling)
         penalty = float(options.shrinkage != 0) if options.penalty == "auto" else options.penalty
         overfitting = self._overfitting.times(penalty)
         shares = by_class(pooling, whitened.sizes) if options.pooling == "auto" else pooling
         criterion = MinError(whitened, spread, overfitting, k, options.objective, shares)
-        origins = starts(whitened, spread if pooling < 1 else None, k, self.seed)
+        points = starts(whitened, spread if pooling < 1 else None, k, self.seed)
         # Turning V within its span would gain something, but only by dodging the particular draws.
         descents = (
             descend_subspaces(criterion, V, floor=_SMALL_LOSS * k**0.5)
-            for V in islice(origins, options.restarts or count_starts(whitened, k, pooling))
+            for V in islice(points, options.restarts or count_starts(whitened, k, pooling))
         )
         return race(descents, max_iter=options.max_iter, tol=options.tol, observer=observer)
 
     def _spread(self, objective: str, pooling: float) -> Spread:
-        whitened, training = self.whitened, self.whitened.training
+        whitened = self.whitened
+        training = self.whitened.training
         if share_of_draws(objective, pooling) < 1:
             return self._thinned
         if pooling == 1:

@@ -30,7 +30,8 @@ class Overfitting:
 
     @classmethod
     def of(cls, whitened: Whitened) -> Self:
-        metric, fisher = whitened.basis.T @ whitened.basis, whitened.discriminants[0]
+        metric = whitened.basis.T @ whitened.basis
+        fisher = whitened.discriminants[0]
         r, found = fisher.shape
         n = effective_rows(whitened.priors, whitened.sizes)
         length, variance = _along_discriminants(whitened)
@@ -64,9 +65,13 @@ def _along_discriminants(whitened: Whitened) -> tuple[float, float]:
     Measuring lengths against these spares data whose signal lies where the variance is small.
     """
     directions, spreads = whitened.discriminants
-    scaled, worth = whitened.basis, None
+    scaled = whitened.basis
+    weights = None
     if len(spreads):
-        scaled, worth = scaled @ directions, spreads**2 / (1 + spreads**2)
+        scaled = scaled @ directions
+        weights = spreads**2 / (1 + spreads**2)
     lengths = np.einsum("rk,rk->k", scaled, scaled)
-    variances = np.einsum("rk,rk->k", scaled, whitened.frame.pooled @ scaled)
-    return float(np.average(lengths, weights=worth)), float(np.average(variances, weights=worth))
+    variances = np.einsum("rk,rk->k", scaled, whitened.coordinates.pooled @ scaled)
+    return float(np.average(lengths, weights=weights)), float(
+        np.average(variances, weights=weights)
+    )

@@ -8,7 +8,7 @@ from scipy.special import gammaln
 
 from fisherlens.core.methods.min_error.overfitting import effective_rows
 from fisherlens.core.numerics.arrays import Floats, project
-from fisherlens.core.training.fit import Projection
+from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.statistics import ClassRows
 from fisherlens.core.training.training import SMALL
 
@@ -23,7 +23,8 @@ def search_pooling(d: int, k: int, sizes: Floats) -> float:
     That is little, so that the search can see where covariances differ. Near 1, sharing one
     covariance loses nothing and is far quicker, and huge ones are shared sooner.
     """
-    pooling, huge = d / (d + 4 * _typical(sizes)), len(sizes) * k * k > SMALL
+    pooling = d / (d + 4 * _typical(sizes))
+    huge = len(sizes) * k * k > SMALL
     return 1.0 if pooling > (0.5 if huge else 0.9) else max(pooling, _LEAST_POOLING)
 
 
@@ -37,12 +38,14 @@ def by_class(pooling: float, sizes: Floats) -> Floats:
     return np.maximum(lent / (lent + (1 - pooling) * sizes), _LEAST_POOLING)
 
 
-def pool_by_evidence(view: Projection, sizes: Floats) -> Projection:
+def pool_by_evidence(view: Fit, sizes: Floats) -> Fit:
     """Pools the classes of a canonical view further, if their differences look like chance.
 
     Never less than the search did, for it has sought out differences, and so they flatter.
     """
-    own, least, known = view.class_covariances, view.fields["pooling"], sizes > 1
+    own = view.class_covariances
+    least = view.fields["pooling"]
+    known = sizes > 1
     assert own is not None
     variances = np.maximum(np.linalg.eigvalsh(own[known]), 0)
     pooling = max(
@@ -52,7 +55,7 @@ def pool_by_evidence(view: Projection, sizes: Floats) -> Projection:
     return _pooled(view, pooling, sizes)
 
 
-def pool_by_errors(view: Projection, sizes: Floats, X: Floats, rows: ClassRows) -> Projection:
+def pool_by_errors(view: Fit, sizes: Floats, X: Floats, rows: ClassRows) -> Fit:
     """Pools a view half of the remaining way, if that clearly saves errors on the training rows.
 
     A count or a zero-filled feature can be constant in most of a class. Its covariance then
@@ -61,15 +64,17 @@ def pool_by_errors(view: Projection, sizes: Floats, X: Floats, rows: ClassRows) 
     if view.fields["pooling"] == 1:
         return view
     rival = _pooled(view, (1 + view.fields["pooling"]) / 2, sizes)
-    Y, priors = project(X, view.center, view.W, rows.index), view.gaussians.priors
+    Y = project(X, view.center, view.W, rows.index)
+    priors = view.gaussians.priors
     before, after = (each.gaussians.classify(Y) != rows.y for each in (view, rival))
     weights = rows.shares(priors)
     noise = math.sqrt(weights @ (before != after) / effective_rows(priors, sizes))
     return rival if weights @ before - weights @ after > max(2 * noise, _WORTHWHILE) else view
 
 
-def _pooled(view: Projection, pooling: float, sizes: Floats) -> Projection:
-    own, shares = view.class_covariances, by_class(pooling, sizes)[:, None, None]
+def _pooled(view: Fit, pooling: float, sizes: Floats) -> Fit:
+    own = view.class_covariances
+    shares = by_class(pooling, sizes)[:, None, None]
     assert own is not None
     covariances = (1 - shares) * own + shares * np.eye(own.shape[1])
     classes = replace(view.gaussians, covariances=covariances)
@@ -82,7 +87,8 @@ def _log_evidence(poolings: Floats, variances: Floats, freedom: Floats) -> float
     Each class's true covariance is taken as drawn from an inverse Wishart law about the identity,
     just so tight that the pooled estimate is its posterior mean.
     """
-    odds, seen = (poolings / np.maximum(1 - poolings, 1e-4))[:, None], freedom[:, None] / 2
+    odds = (poolings / np.maximum(1 - poolings, 1e-4))[:, None]
+    seen = freedom[:, None] / 2
     shapes = seen * odds + 1 + np.arange(variances.shape[1]) / 2  # up to half that law's freedom
     terms = gammaln(shapes + seen) - gammaln(shapes)
     terms -= shapes[:, -1:] * np.log1p(variances / odds) + seen * np.log(odds + variances)

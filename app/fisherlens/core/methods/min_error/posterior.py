@@ -48,7 +48,9 @@ def posterior_loss(
     """The weighted loss of the posteriors of `labels`, or else of each point's likeliest class."""
     precisions = classes.whiteners @ classes.whiteners.mT
     rule = _polynomials(classes, precisions)
-    value, by_points, by_rule = 0.0, np.empty_like(points), np.zeros_like(rule)
+    value = 0.0
+    by_points = np.empty_like(points)
+    by_rule = np.zeros_like(rule)
     for block in blocks(points.shape[1], 2 * sum(rule.shape), at_least=128):
         terms = _monomials(points[:, block], quadratic=not classes.shared)
         scores = rule @ terms
@@ -63,7 +65,8 @@ def _monomials(points: Floats, *, quadratic: bool) -> Floats:
     """1, y and yy' of each point: one matrix product then scores it for all classes."""
     k, n = points.shape
     terms = np.empty((1 + k + quadratic * k * k, n))
-    terms[0], terms[1 : k + 1] = 1, points
+    terms[0] = 1
+    terms[1 : k + 1] = points
     if quadratic:
         np.multiply(points[:, None], points, out=terms[k + 1 :].reshape(k, k, n))
     return terms
@@ -103,8 +106,10 @@ def _by_points(by_terms: Floats, points: Floats) -> Floats:
 
 def _by_classes(by_rule: Floats, classes: Gaussians, precisions: Floats) -> tuple[Floats, Floats]:
     """With u = A (y - m), a log density has the derivatives u by m and (uu' - A) / 2 by C."""
-    means, (c, k) = classes.means, classes.means.shape
-    mass, first = by_rule[:, :1], by_rule[:, 1 : k + 1]
+    means = classes.means
+    c, k = classes.means.shape
+    mass = by_rule[:, :1]
+    first = by_rule[:, 1 : k + 1]
     centred = first - mass * means
     if classes.shared:  # the slopes of a point's scores sum to 0, and with them all else
         second = -(centred.T @ means + means.T @ first)[None]

@@ -21,9 +21,10 @@ class Spread:
 
     @classmethod
     def of_rows(cls, whitened: Whitened, rows: ClassRows) -> Self:
-        frame, X = whitened.frame, whitened.training.sample.X
-        residuals = frame.project_rows(X, rows.index, whitened.basis)
-        means = frame.means @ whitened.basis
+        coordinates = whitened.coordinates
+        X = whitened.training.sample.X
+        residuals = coordinates.project_rows(X, rows.index, whitened.basis)
+        means = coordinates.means @ whitened.basis
         for block in blocks(*residuals.shape):
             residuals[block] -= means[rows.y[block]]
         whole = whitened.training.rows

@@ -28,7 +28,8 @@ def starts(whitened: Whitened, spread: Spread | None, k: int, seed: int) -> Iter
     """
     generator = np.random.default_rng(seed)
     directions, spreads = whitened.discriminants
-    places, found = whitened.means @ directions, len(spreads)
+    places = whitened.means @ directions
+    found = len(spreads)
 
     def completed(V: Floats) -> Floats:
         """Columns that the means do not give are taken from where the covariances differ."""
@@ -63,7 +64,8 @@ def _close_pairs(priors: Floats, means: Floats) -> Floats:
 
 def _unlike(whitened: Whitened, spread: Spread, taken: Floats, V: Floats) -> Floats:
     """Turns V toward the leading eigenvectors of sum_i a_i (C_i - mean C)^2, outside `taken`."""
-    priors, taken = whitened.priors, linalg.orthonormal(taken)
+    priors = whitened.priors
+    taken = linalg.orthonormal(taken)
     for _ in range(_SWEEPS):
         products = spread.times(np.broadcast_to(V, (len(priors), *V.shape)))
         products -= np.tensordot(priors, products, 1)
