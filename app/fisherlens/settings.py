@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationErr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.refusals import explain
 
 MEBIBYTE = 2**20
 
@@ -64,5 +65,5 @@ def read_settings() -> Settings:
         return Settings()
     except ValidationError as error:
         fault = error.errors()[0]
-        detail = f"FISHERLENS_{str(fault['loc'][0]).upper()}: {fault['msg']}."
+        detail = explain(fault, f"FISHERLENS_{str(fault['loc'][0]).upper()}", secret=True)
         raise InvalidInput("bad_setting", detail) from None

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.library import fit
+from fisherlens.core.methods.registry import DEFAULT_METHOD, OPTIONS
 from fisherlens.core.numerics.arrays import Floats
-from fisherlens.core.options import DEFAULT_METHOD, OPTIONS
+from fisherlens.core.options.gaps import GapOptions
 
 try:
     from sklearn.base import (
@@ -33,7 +34,7 @@ _FIELDS = {
     if not options.needs_source
     for name, field in options.model_fields.items()
     if name != "method"
-}
+} | GapOptions.model_fields
 # scikit-learn learns an estimator's parameters from the signature of its __init__.
 _SIGNATURE = Signature(
     [
@@ -86,7 +87,8 @@ class Discriminant(
         The first is not called `sample_weight`, which promises just what repeated rows would give:
         a repeated row is more evidence to the cross-validation, and a weighted one is not.
         """
-        X, y = validate_data(self, X, y, ensure_min_samples=2)
+        finite = "allow-nan" if self.missing else True
+        X, y = validate_data(self, X, y, ensure_min_samples=2, ensure_all_finite=finite)
         check_classification_targets(y)
         options = {name: getattr(self, name) for name in _FIELDS}
         if not isinstance(options["cv"], int | np.integer | None):
@@ -102,19 +104,32 @@ class Discriminant(
 
     def transform(self, X: ArrayLike) -> Floats:
         rows = self._rows(X)
-        return self.model_.transform(rows)
+        Y = self.model_.transform(rows)
+        _check_answered(np.isnan(Y[:, 0]))
+        return Y
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         rows = self._rows(X)
-        return self.model_.predict(rows)
+        labels = self.model_.predict(rows)
+        if labels.dtype == object:
+            _check_answered(np.array([label is None for label in labels]))
+        return labels
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         rows = self._rows(X)
-        return self.model_.predict_proba(rows)
+        probabilities = self.model_.predict_proba(rows)
+        _check_answered(np.isnan(probabilities[:, 0]))
+        return probabilities
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "impute"
+        return tags
 
     def _rows(self, X: ArrayLike) -> Any:
         check_is_fitted(self, "model_")
-        return validate_data(self, X, reset=False)
+        finite = "allow-nan" if self.model_.gaps.impute else True
+        return validate_data(self, X, reset=False, ensure_all_finite=finite)
 
 
 Discriminant.__doc__ = (Discriminant.__doc__ or "").rstrip() + "".join(
@@ -134,3 +149,13 @@ def _as_groups(cv: Any, X: Any, y: Any, groups: ArrayLike | None) -> tuple[int, 
         detail = "cv must hold each row out exactly once, as KFold does. Or give a number of folds."
         raise InvalidInput("invalid_option", detail)
     return len(tests), folds
+
+
+def _check_answered(unanswered: NDArray[np.bool_]) -> None:
+    """scikit-learn has no place for a row without an answer."""
+    if unanswered.any():
+        raise InvalidInput(
+            "not_finite",
+            f"Row {unanswered.argmax() + 1} has a code for no data, no value at all, or a value "
+            "too large to compute with. Leave it out, or fit with missing='impute'.",
+        )

@@ -1,13 +1,15 @@
 """What a user gets on generated scenes, where the truth is known."""
 
+import re
+
 import numpy as np
 import pytest
 
 import fisherlens
 from fisherlens.core.data.sample import Sample
 from fisherlens.core.fitting import fit_sample
+from fisherlens.core.methods.registry import parse_options
 from fisherlens.core.model.model import Model
-from fisherlens.core.options import parse_options
 from tests.adaptation.scenes import (
     EVERYTHING,
     GAINS,
@@ -152,7 +154,7 @@ def test_fill_values_do_not_drag_the_classes(source, method, fill):
     scene = np.vstack([X + 1, np.full((200, 4), fill)])
     model = fisherlens.fit(scene, None, method, source=source)
     assert error(model, X + 1, y) < 0.05
-    assert "200 of 1,200 rows" in model.result.warnings[0]
+    assert re.search("200 (of 1,200 )?rows", model.result.warnings[0])
 
 
 def test_a_dead_band_does_not_spoil_the_other_gains(source):

@@ -7,7 +7,7 @@ import fisherlens
 from fisherlens.core.data.sample import Outline
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.fitting import check
-from fisherlens.core.options import parse_options
+from fisherlens.core.methods.registry import parse_options
 from tests.adaptation.scenes import draw
 
 

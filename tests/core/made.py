@@ -5,11 +5,10 @@ from itertools import combinations
 import numpy as np
 from sklearn.datasets import load_iris
 
-from fisherlens.core.methods.base import Supervised
-from fisherlens.core.methods.registry import METHODS
+from fisherlens.core.methods.registry import OPTIONS
 from fisherlens.core.progress import Observer
 
-SUPERVISED = [name for name, method in METHODS.items() if isinstance(method, Supervised)]
+SUPERVISED = [name for name, options in OPTIONS.items() if not options.needs_source]
 FISHER = ["gradient-lda", "lda"]
 OTHERS = [name for name in SUPERVISED if name not in FISHER]
 

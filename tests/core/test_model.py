@@ -10,7 +10,9 @@ from sklearn.metrics import confusion_matrix, precision_score, recall_score
 
 import fisherlens
 from fisherlens import InvalidInput, Model
+from fisherlens.core.formats import Format
 from fisherlens.core.model import archive
+from fisherlens.core.model.migrations import MODEL, SHARD
 from tests.core.made import SUPERVISED, iris, moments, noise, pair_divergence, table, wide
 
 
@@ -93,14 +95,21 @@ def test_a_saved_model_is_the_same_model(method, tmp_path):
     assert_array_equal(np.load(io.BytesIO(model.to_bytes()), allow_pickle=False)["W"], model.W)
 
 
-def test_other_files_are_refused(model, monkeypatch):
-    for data in (b"", b"a,b\n1,2\n", model.to_bytes()[:-100], archive.pack("model", {}, {})):
+def test_other_files_are_refused(model):
+    others = archive.pack(MODEL, {}), archive.pack(SHARD, {})
+    for data in (b"", b"a,b\n1,2\n", model.to_bytes()[:-100], *others):
         with pytest.raises(InvalidInput, match="not a fisherlens model"):
             Model.from_bytes(data)
-    data = model.to_bytes()
-    monkeypatch.setattr(archive, "FORMAT", 0)
-    with pytest.raises(InvalidInput, match="format 1"):
-        Model.from_bytes(data)
+
+
+def test_a_later_format_or_step_asks_for_an_upgrade(model):
+    with archive.unpack(MODEL, model.to_bytes()) as stored:
+        del stored["format"]
+    later = Format("model", (*MODEL.migrations, dict))
+    for data in (archive.pack(later, stored), archive.pack(MODEL, stored | {"steps": ["novel"]})):
+        with pytest.raises(InvalidInput) as raised:
+            Model.from_bytes(data)
+        assert raised.value.code == "unknown_format"
 
 
 @pytest.mark.parametrize("names", [[10, 9, 8], [0.5, 1.0, 2.0], ["b", "a", "c"]])
@@ -178,3 +187,23 @@ def test_a_score_agrees_with_scikit_learn_and_counts_a_strange_label_as_an_error
     assert score.precision[3] is None
     with pytest.raises(InvalidInput, match="model's labels"):
         model.score(X, ["other"] * 150)
+
+
+def test_score_takes_any_sequence_of_weights_and_refuses_bad_ones(model):
+    X, y = iris()
+    weights = [1 + row % 3 for row in range(len(y))]
+    expected = np.average(model.predict(X) != y, weights=weights)
+    assert model.score(X=X, y=y, weights=weights).error == pytest.approx(expected)
+    for bad in ([-1, *weights[1:]], [np.nan, *weights[1:]], weights[1:]):
+        with pytest.raises(InvalidInput, match="weight"):
+            model.score(X, y, bad)
+
+
+@pytest.mark.parametrize("method", ["lda", "divergence"])
+@pytest.mark.parametrize("size", [1e160, 1e300, 1e307, 1e308])
+def test_a_row_has_both_a_label_and_probabilities_or_neither(method, size):
+    model = fisherlens.fit(*iris(), method)
+    rows = [[size, -size, size, size], [5, 3, 1, 0]]
+    unlabelled = [label is None for label in model.predict(rows)]
+    assert np.isnan(model.predict_proba(rows)).any(axis=1).tolist() == unlabelled
+    assert unlabelled == [method == "divergence" or size > 1e300, False]

@@ -4,13 +4,12 @@ import sys
 import pytest
 
 import fisherlens
-from fisherlens.core.methods.registry import METHODS
-from fisherlens.core.options import OPTIONS, parse_options
+from fisherlens.core.methods.registry import OPTIONS, find_method, parse_options
 from tests.core.made import iris
 
 
 def test_every_method_has_options():
-    assert set(METHODS) == set(OPTIONS)
+    assert all(find_method(name).fit for name in OPTIONS)
 
 
 @pytest.mark.parametrize("method", OPTIONS)
@@ -46,14 +45,14 @@ def test_a_forms_strings_are_understood():
         ({"method": "divergence", "reflections": 1}, "does not use the option 'reflections'"),
         ({"method": "divergence", "solver": "householder", "reflections": 3}, "at most 2"),
         ({"method": "divergence", "n_components": 5}, "at most 4"),
-        ({"solver": "lbfgs"}, "solver cannot be 'lbfgs'"),
-        ({"shrinkage": 1.5}, "shrinkage cannot be 1.5"),
-        ({"shrinkage": "nan"}, "shrinkage cannot be 'nan'"),
-        ({"n_components": 0}, "n_components cannot be 0"),
+        ({"solver": "lbfgs"}, "`solver` cannot be 'lbfgs'"),
+        ({"shrinkage": 1.5}, "`shrinkage` cannot be 1.5"),
+        ({"shrinkage": "nan"}, "`shrinkage` cannot be 'nan'"),
+        ({"n_components": 0}, "`n_components` cannot be 0"),
         ({"cv": 1}, "cv is 1"),
         ({"cv": 5, "groups": [0, 1, 2] * 50}, "only 3 groups"),
-        ({"priors": "{oops"}, "priors cannot be"),
-        ({"priors": {0: 1, 1: 1, 2: -1}}, "priors cannot be"),
+        ({"priors": "{oops"}, "`priors` cannot be"),
+        ({"priors": {0: 1, 1: 1, 2: -1}}, "`priors.2` cannot be"),
         ({"priors": {0: 1, 1: 1}}, "lacks class '2'"),
         ({"priors": {0: 1, 1: 1, 2: 1, 3: 1}}, "names '3'"),
     ],
@@ -67,7 +66,7 @@ def test_a_bad_option_is_refused_by_name(options, message):
     ("code", "absent"),
     [
         ("import fisherlens", "numpy pydantic"),
-        ("import fisherlens.core.options, fisherlens.core.result", "numpy scipy"),
+        ("import fisherlens.core.methods.registry, fisherlens.core.result", "numpy scipy"),
         ("from fisherlens import fit", "fastapi redis rq polars httpx sklearn"),
     ],
 )

@@ -10,7 +10,7 @@ from fisherlens import InvalidInput
 from fisherlens.core import shards
 from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.fitting import estimate_memory, fit_sample
-from fisherlens.core.options import parse_options
+from fisherlens.core.methods.registry import parse_options
 from tests.core.made import SUPERVISED, noise, table, wide
 
 
@@ -32,7 +32,7 @@ def ten_shards(X, y, weights=None):
 
 def fit_parts(parts, options, share):
     stored = (shards.summarise(part, options, share).to_bytes() for part in parts)
-    return shards.fit_shards(map(shards.ShardSummary.from_bytes, stored), options)
+    return shards.fit_shards(map(shards.ShardSummary.from_bytes, stored), parts, options)[:2]
 
 
 @pytest.mark.parametrize(

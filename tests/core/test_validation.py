@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fisherlens
 from fisherlens.core.data.sample import Sample
 from fisherlens.core.evaluation.calibration import calibrate
-from fisherlens.core.evaluation.folds import NEVER, assign_folds, split
+from fisherlens.core.evaluation.folds import NEVER, Folds, split
 from fisherlens.core.training.training import make_training
 from tests.core.made import SUPERVISED, Recorder, moments, noise, table, wide
 
@@ -17,16 +17,18 @@ def training_of(X, y, groups=None):
 
 def test_folds_are_stratified_and_follow_the_rows_not_their_order():
     X, y = table()
-    folds = assign_folds(training_of(X, y), 5, seed=0)
+    folds = Folds.deal(training_of(X, y), 5, seed=0).numbers
     assert [np.bincount(y[folds == fold]).tolist() for fold in range(5)] == [[8, 10, 12]] * 5
-    assert_array_equal(assign_folds(training_of(X[::-1] * 7, y[::-1]), 5, seed=0), folds[::-1])
-    assert (assign_folds(training_of(X, y), 5, seed=1) != folds).any()
+    assert_array_equal(
+        Folds.deal(training_of(X[::-1] * 7, y[::-1]), 5, seed=0).numbers, folds[::-1]
+    )
+    assert (Folds.deal(training_of(X, y), 5, seed=1).numbers != folds).any()
 
 
 def test_a_group_stays_in_one_fold_and_a_class_of_one_group_is_never_held_out():
     X, y = table()
     groups = np.where(y == 0, 99, np.arange(len(y)) % 10 + 10 * y)
-    folds = assign_folds(training_of(X, y, groups), 5, seed=0)
+    folds = Folds.deal(training_of(X, y, groups), 5, seed=0).numbers
     assert all(len(set(folds[groups == group])) == 1 for group in set(groups))
     assert [set(folds[y == label]) for label in range(3)] == [{NEVER}, *[set(range(5))] * 2]
 
@@ -34,7 +36,7 @@ def test_a_group_stays_in_one_fold_and_a_class_of_one_group_is_never_held_out():
 def test_merged_fold_statistics_are_those_of_the_remaining_rows():
     X, y = table(sizes=(3000, 4000, 2000), d=10)
     training = training_of(X, y)
-    for rest, held in split(training, assign_folds(training, 3, seed=0), per_class=True):
+    for rest, held in split(training, Folds.deal(training, 3, seed=0), per_class=True):
         expected = moments(np.delete(X, held, axis=0), np.delete(y, held))[1]
         assert_allclose(rest.statistics.covariances(), expected, atol=1e-10)
 
@@ -43,7 +45,7 @@ def test_merged_fold_statistics_are_those_of_the_remaining_rows():
 @pytest.mark.parametrize("make", [table, wide])
 def test_validation_is_that_of_fits_that_never_saw_the_fold(method, make):
     X, y = make()
-    folds, confusion = assign_folds(training_of(X, y), 4, seed=0), np.zeros((3, 3), int)
+    folds, confusion = Folds.deal(training_of(X, y), 4, seed=0).numbers, np.zeros((3, 3), int)
     for held in (folds == fold for fold in range(4)):
         model = fisherlens.fit(X[~held], y[~held], method, priors="uniform", cv=0)
         confusion += model.score(X[held], y[held]).confusion
@@ -178,3 +180,14 @@ def test_a_fold_that_cannot_be_fitted_costs_only_the_validation():
     result = fisherlens.fit(X, y, "divergence", shrinkage=0, pooling=0, restarts=1).result
     assert result.validation is None
     assert "There is no validation" in " ".join(result.warnings)
+
+
+@pytest.mark.parametrize("method", ["lda", "mlse"])
+def test_groups_that_err_together_widen_the_standard_error(method):
+    X, y = table(sizes=(15, 15), d=3, apart=0.4)
+    source = {"source": fisherlens.fit(X, y)} if method == "mlse" else {}
+    groups = np.arange(len(y)).repeat(10)
+    X = X[groups] + np.random.default_rng(0).normal(0, 0.01, (len(groups), 3))
+    found = fisherlens.fit(X, y[groups], method, groups=groups, cv=5, **source).result.validation
+    by_groups = np.sqrt(found.error * (1 - found.error) / len(y))
+    assert found.standard_error == pytest.approx(by_groups, rel=0.15)

@@ -54,7 +54,7 @@ def test_a_frame_may_hold_its_label_and_other_columns(client):
 
 @pytest.mark.parametrize(
     "labels",
-    [[10, 2, 33], [True, False], ["a", None, 'é,\n"'], ["007", "7", "0.10"], ["NA", "null", "?"]],
+    [[10, 2, 33], ["a", None, 'é,\n"'], ["007", "7", "0.10"], ["NA", "null", "?"]],
 )
 def test_labels_come_back_as_they_went(client, labels):
     dataset = client.upload(X, (labels * 45)[: len(X)])

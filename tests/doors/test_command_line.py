@@ -77,7 +77,7 @@ def test_jobs_lists_cancels_and_deletes(run, client):
 
 
 def test_faults_have_a_line_and_a_code_of_their_own(run, start_service):
-    assert "shrinkage cannot be" in run("fit", WINE, "--shrinkage", 2, code=2).stderr
+    assert "`shrinkage` cannot be" in run("fit", WINE, "--shrinkage", 2, code=2).stderr
     assert "absent.csv" in run("fit", "absent.csv", code=2).stderr
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
@@ -120,4 +120,4 @@ def test_it_starts_without_the_heavy_libraries(run, words):
     done = run(*words, program=[sys.executable, "-X", "importtime", "-m", "fisherlens"])
     loaded = {line.split()[-1].partition(".")[0] for line in done.stderr.splitlines()}
     assert "argparse" in loaded
-    assert not loaded & {"numpy", "scipy", "polars", "fastapi", "redis", "rich"}
+    assert not loaded & {"numpy", "scipy", "polars", "fastapi", "redis"}

@@ -17,7 +17,8 @@ NEW_METHOD = """
 import sys
 from typing import Literal
 from pydantic import Field
-from fisherlens.core.options import OPTIONS, Options
+from fisherlens.core.methods.registry import OPTIONS
+from fisherlens.core.options.base import Options
 
 class Novel(Options):
     '''A method that no door has heard of.'''

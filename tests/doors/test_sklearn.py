@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import fisherlens
-from fisherlens.core.options import OPTIONS
+from fisherlens.core.methods.registry import OPTIONS
 from fisherlens.sklearn import Discriminant
 from tests.harness import WINE, blobs
 

@@ -13,5 +13,5 @@ def test_the_first_screen_goes_from_clone_to_projection(start_service):
         ["sh", "-ec", script], cwd=ROOT, capture_output=True, text=True, check=True
     )
     header, *rows = csv.reader(run.stdout.splitlines()[-179:])
-    assert header == ["component_1", "component_2", "label"]
+    assert header == ["component_1", "component_2", "label", "row"]
     assert {row[2] for row in rows} == {"cultivar 1", "cultivar 2", "cultivar 3"}

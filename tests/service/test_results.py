@@ -116,7 +116,11 @@ def test_a_job_remembers_its_tables_codes_for_no_data(api):
 def test_csv_keeps_formulas_as_text(api, named_job):
     assert rows_of(api.get(f"{named_job}/W?format=csv"))[1][0] == "'@height"
     header, *rows = rows_of(api.get(f"{named_job}/projection?format=csv"))
-    assert (header, rows[1][0], rows[1][2]) == (["id", "component_1", "label"], "r1", "'=1+1")
+    assert (header, rows[1][0], rows[1][2]) == (
+        ["id", "component_1", "label", "row"],
+        "r1",
+        "'=1+1",
+    )
 
 
 def test_score_takes_rows_or_a_dataset(api, job):

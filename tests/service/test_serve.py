@@ -1,6 +1,7 @@
 """`fisherlens serve` as a process."""
 
 import os
+import shutil
 import signal
 import subprocess
 
@@ -8,7 +9,7 @@ import psutil
 import pytest
 
 from fisherlens.cli.redis_server import find_redis_server
-from tests.harness import ENDLESS, FISHERLENS, blobs, environment, eventually
+from tests.harness import ENDLESS, FISHERLENS, ROOT, WAIT, blobs, environment, eventually
 
 
 def is_gone(process):
@@ -104,3 +105,20 @@ def test_a_worker_that_goes_on_crashing_stops_the_service(start_service, tmp_pat
     assert "a library is missing" in service.log
     assert "The worker crashed 5 times in a row" in service.log
     assert all(map(is_gone, family))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "raise ImportError",
+        "from fisherlens.core.methods.base import Supervised as S\nAUTO = S(id, 0)",
+    ],
+)
+def test_a_broken_method_fails_only_its_own_jobs(start_service, tmp_path, fault):
+    package = shutil.copytree(ROOT / "app" / "fisherlens", tmp_path / "broken" / "fisherlens")
+    (package / "core" / "methods" / "auto" / "method.py").write_text(fault)
+    api = start_service(workers=1, PYTHONPATH=package.parent).api
+    dataset = api.upload(*blobs())
+    job = api.post("/v1/jobs", json={"dataset": dataset, "method": "auto"}, headers=WAIT).json()
+    assert job.get("error", job)["code"] == "internal_error"
+    assert api.fit(dataset, method="min-error")

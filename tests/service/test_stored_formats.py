@@ -1,13 +1,15 @@
-"""A store of format 1 opens whole. The fixture is never rewritten: a new format gets its own."""
+"""A store of every format opens whole. No fixture is rewritten: a new format gets its own."""
 
 import json
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
-FIXTURE = Path(__file__).with_name("format-1")
-EXPECTED = json.loads((FIXTURE / "expected.json").read_text())
+from fisherlens import Model
+from tests.tables.files import from_columns
 
 
 def as_far_as(reply, old):
@@ -19,16 +21,47 @@ def as_far_as(reply, old):
     return reply
 
 
-def test_format_1(start_service, tmp_path):
-    shutil.copytree(FIXTURE / "store", tmp_path / "old" / "store")
-    api = start_service("old").api
-    for url, old in EXPECTED["replies"].items():
+@pytest.fixture
+def opened(start_service, tmp_path):
+    """A service on a copy of a fixture, and what the service that wrote it answered."""
+
+    def open_store(name):
+        fixture = Path(__file__).with_name(name)
+        shutil.copytree(fixture / "store", tmp_path / "old" / "store")
+        return start_service("old").api, json.loads((fixture / "expected.json").read_text())
+
+    return open_store
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-1-gaps", "format-2"])
+def test_a_store_answers_as_it_did_and_can_be_built_on(opened, name):
+    api, expected = opened(name)
+    for url, old in expected["replies"].items():
         assert as_far_as(api.ok("GET", url), old) == old, url
-    for id, old in EXPECTED["predictions"].items():
-        reply = api.ok("POST", f"/v1/jobs/{id}/predict", json={"X": EXPECTED["rows"]})
-        assert_allclose(reply["probabilities"], old, atol=1e-12)
+    for id, old in expected["predictions"].items():
+        reply = api.ok("POST", f"/v1/jobs/{id}/predict", json={"X": expected["rows"]})
+        assert_allclose(np.array(reply["probabilities"], float), np.array(old, float), atol=1e-12)
         assert api.get(f"/v1/jobs/{id}/report").status_code == 200
-    assert [api.ended(id)["status"] for id in EXPECTED["queued"]] == ["succeeded"] * 2
-    repeat = EXPECTED["repeat"]
+        job = api.job(id)
+        again = api.fit(
+            job["dataset"], method=job["method"], source=job["source"], **job["options"]
+        )
+        assert_allclose(api.result(again)["W"], api.result(id)["W"], atol=1e-9)
+        if isinstance(job["dataset"], str):
+            assert api.fit(job["dataset"], method="mlse", source=id)
+    assert [api.ended(id)["status"] for id in expected["queued"]] == ["succeeded"] * 2
+    repeat = expected["repeat"]
     headers = {"Idempotency-Key": repeat["key"]}
     assert api.ok("POST", "/v1/jobs", json=repeat["body"], headers=headers)["id"] == repeat["id"]
+
+
+def test_what_format_1_knew_of_gaps_is_carried_over(opened):
+    api, expected = opened("format-1-gaps")
+    names = expected["names"]
+    coded = f"/v1/jobs/{names['coded']}"
+    assert Model.from_bytes(api.get(f"{coded}/model").content).predict([[1, -9999, 0]])[0] is None
+    assert api.ok("GET", f"{coded}/projection")["rows"] is None
+    score = api.ok("POST", f"{coded}/score", json={"dataset": names["scene"]})
+    assert score == expected["scene score"]
+    content = from_columns(a=[0, 1, 2], b=[1, 2, 65535], c=[0, 1, 2], label=["class 0"] * 3)
+    assert api.ok("POST", f"/v1/jobs/{names['measured']}/score", content=content)["n_samples"] == 3

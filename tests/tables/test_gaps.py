@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from fisherlens.tables.roles.missing import blank_array
 from tests.tables.files import CLEAN, X, from_columns, read, refusal
 
 
@@ -30,19 +29,18 @@ def test_an_undeclared_code_is_asked_about(code):
     content = CLEAN.replace("3.1", code)
     assert f"{code} in row 3, column 'width'" in refusal(content).detail
     assert read(content, missing_values=code).dropped_rows == 1
-    assert read(content, missing_values="NA").sample.X[1, 1] == int(code)
+    for measured in (code, "all"):
+        assert read(content, measured_values=measured).sample.X[1, 1] == int(code)
+
+
+@pytest.mark.parametrize("fields", [{"missing_values": "NA"}, {"measured_values": "65535"}])
+def test_no_other_field_turns_the_question_off(fields):
+    assert refusal(CLEAN.replace("3.1", "-9999"), **fields).code == "missing_values"
 
 
 def test_a_usual_code_among_like_values_is_a_measurement():
     content = from_columns(a=[-9999, -8000, 50, 7000], b=[9999, 10, 4000, 900], label="aabb")
     assert read(content).dropped_rows == 0
-
-
-def test_an_array_is_copied_only_to_blank_it():
-    assert blank_array(X, "-9999,n.d.") is X
-    coded = np.array([[0, -999.9, -3.4028235e38, 2]], np.float32).astype(float)
-    np.testing.assert_array_equal(blank_array(coded, "0,-999.9"), [[np.nan] * 3 + [2]])
-    assert np.isfinite(coded).all()
 
 
 def wide(*gaps):
@@ -73,6 +71,6 @@ def test_each_choice():
     content = CLEAN.replace("3.1", "").replace("3.2", "")
     assert read(content, missing="drop_rows").sample.X.shape == (4, 2)
     assert read(content, missing="drop_features").sample.features == ("length",)
-    assert read(content, missing="impute").sample.X[1, 1] == pytest.approx(
-        X[[0, 3, 4, 5], 1].mean()
-    )
+    kept = read(content, missing="impute").sample
+    assert kept.gaps.impute
+    assert np.argwhere(np.isnan(kept.X)).tolist() == [[1, 1], [2, 1]]

@@ -9,13 +9,17 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.tables.json_rows import rows_from_body, rows_from_json
+from fisherlens.tables.json_rows import parse_with_rows, rows_from_document, rows_from_json
 from fisherlens.tables.table import JobColumns
 from fisherlens.tables.writing import write_csv
 from tests.tables.files import CLEAN, KINDS, LINES, X, labels_of, read, rows, text
 
 NAN = np.nan
 FEATURES = ("length", "width")
+
+
+def rows_from_body(body, features):
+    return rows_from_document(parse_with_rows(body), features)
 
 
 def test_columns_are_matched_by_name():

@@ -9,9 +9,9 @@ import fisherlens
 from fisherlens import InvalidInput
 from fisherlens.core.fitting import estimate_memory, fit_sample
 from fisherlens.core.methods.min_error.bayes_error import bayes_error
-from fisherlens.core.methods.min_error.thinning import thin
+from fisherlens.core.methods.min_error.spread import thinned_rows
+from fisherlens.core.methods.registry import parse_options
 from fisherlens.core.model.gaussians import Gaussians
-from fisherlens.core.options import parse_options
 from tests.core.made import Recorder, iris, moments, noise, table, wide
 from tests.core.test_shards import fit_parts, sample_of, ten_shards
 from tests.views.test_criteria import OBJECTIVES, whiten
@@ -214,8 +214,8 @@ def test_a_sample_of_the_shards_gives_nearly_the_blends_view():
 def test_thinning_keeps_totals_and_small_classes_whatever_the_order():
     X, y = table(sizes=(3000, 1000, 7))
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
-    rows = thin(whiten(X, y, weights), 400, seed=0)
-    backward = thin(whiten(X[::-1], y[::-1], weights[::-1]), 400, seed=0)
+    rows = thinned_rows(whiten(X, y, weights), 400, seed=0)
+    backward = thinned_rows(whiten(X[::-1], y[::-1], weights[::-1]), 400, seed=0)
     assert 300 < len(rows.index) <= 403
     assert rows.counts[2] == 7
     assert_array_equal(y[rows.index], rows.y)

@@ -11,19 +11,21 @@ from redis import RedisError
 from fisherlens.core.data.sample import UNLABELLED, Sample
 from fisherlens.core.errors import FisherlensError
 from fisherlens.core.fitting import fit_sample
+from fisherlens.core.methods.registry import parse_options
 from fisherlens.core.model.model import Model
-from fisherlens.core.options import Options, parse_options
+from fisherlens.core.options.base import Options
 from fisherlens.core.shards import ShardSummary, fit_shards, summarise
 from fisherlens.jobs.backend import Backend
+from fisherlens.jobs.blobs.base import Payload
 from fisherlens.jobs.datasets import load_ids, load_sample
 from fisherlens.jobs.ending import close_job, end_job, fail_job
 from fisherlens.jobs.errors import Unavailable
-from fisherlens.jobs.incomplete import restored
+from fisherlens.jobs.incomplete import Restoring
 from fisherlens.jobs.outputs import output_files
 from fisherlens.jobs.queue import FIT, Task
-from fisherlens.jobs.records import ATTEMPTS, SHARDS, StoredDataset, StoredJob
+from fisherlens.jobs.records import ATTEMPTS, SHARDS, Failure, StoredDataset, StoredJob
 from fisherlens.jobs.recovery import next_tasks
-from fisherlens.jobs.replies import JobError, Status
+from fisherlens.jobs.status import Status
 from fisherlens.jobs.store import Store, file_path
 from fisherlens.jobs.submission import SOURCE_FILE
 from fisherlens.jobs.views import read_outcome
@@ -56,18 +58,18 @@ def time_out(backend: Backend, task: Task, limit: int) -> None:
             f"The job was stopped at its time limit of {limit} s. Raise `time_limit`, or lower "
             "`max_iter`, `restarts` or `cv`."
         )
-        fail_job(backend, job, JobError(code="time_limit", detail=detail))
+        fail_job(backend, job, Failure(code="time_limit", detail=detail))
 
 
-def death(how: str) -> JobError:
+def death(how: str) -> Failure:
     detail = (
         f"Its process was killed {how}, which most often means that it ran out of memory. "
         "Try fewer features, or shards of rows."
     )
-    return JobError(code="worker_died", detail=detail)
+    return Failure(code="worker_died", detail=detail)
 
 
-def note_fault(backend: Backend, task: Task, fault: JobError) -> None:
+def note_fault(backend: Backend, task: Task, fault: Failure) -> None:
     """Keeps the cause for the message of a job that gives up."""
     log.warning("attempt lost: %s", fault.detail, extra={"job_id": task.job_id, "part": task.part})
     with suppress(RedisError):
@@ -81,10 +83,10 @@ def _begin_attempt(store: Store, job: StoredJob, task: Task) -> int | None:
     return None
 
 
-def _gave_up(backend: Backend, task: Task) -> JobError:
+def _gave_up(backend: Backend, task: Task) -> Failure:
     last = backend.live.fault(task.job_id) or death("together with its worker")
     detail = f"The job was started {MAX_ATTEMPTS} times and never finished. {last.detail}"
-    return JobError(code=last.code, detail=detail)
+    return Failure(code=last.code, detail=detail)
 
 
 def _attempt(backend: Backend, job: StoredJob, task: Task, stream: Stream) -> None:
@@ -96,43 +98,58 @@ def _attempt(backend: Backend, job: StoredJob, task: Task, stream: Stream) -> No
             _gather(backend, job, options, task.part)
         return
     except Unavailable as fault:
-        note_fault(backend, task, JobError(code=fault.code, detail=fault.detail))
+        note_fault(backend, task, Failure(code=fault.code, detail=fault.detail))
         return
     except FisherlensError as refusal:
-        error = JobError(code=refusal.code, detail=refusal.detail)
+        error = Failure(code=refusal.code, detail=refusal.detail)
     except MemoryError:
-        error = JobError(code="out_of_memory", detail="The worker ran out of memory.")
+        error = Failure(code="out_of_memory", detail="The worker ran out of memory.")
     except Exception as bug:
         log.exception("job crashed", extra={"job_id": job.id})
         detail = f"The fit met an unexpected {type(bug).__name__}. The worker's log has the cause."
-        error = JobError(code="internal_error", detail=detail)
+        error = Failure(code="internal_error", detail=detail)
     end_job(backend, job, Status.FAILED, stream.run, error=error)
 
 
 def _fit(backend: Backend, job: StoredJob, options: Options, stream: Stream) -> None:
-    store = backend.store
     with stream:
-        if job.shards:
-            use_free_cores(backend)
-            model, sample = fit_shards(_summaries(store, job), options, observer=stream)
-            ids = None
-        else:
-            dataset = store.get(StoredDataset, job.owner, job.datasets[0])
-            sample = _load(backend, dataset)
-            ids = load_ids(store, dataset)
-            if source := _source(store, job):
-                sample, ids = restored(store, dataset, source.features, sample, ids)
-            if not job.labelled:
-                sample = replace(sample, y=np.full_like(sample.y, UNLABELLED), classes=())
-            model = fit_sample(sample, options, source=source, observer=stream)
-        stream.phase("saving")
-    files = output_files(model, sample, ids)
+        model, files = (_fit_shards if job.shards else _fit_dataset)(backend, job, options, stream)
     end_job(backend, job, Status.SUCCEEDED, stream.run, warnings=model.result.warnings, files=files)
+
+
+def _fit_dataset(
+    backend: Backend, job: StoredJob, options: Options, stream: Stream
+) -> tuple[Model, dict[str, Payload]]:
+    store = backend.store
+    dataset = store.get(StoredDataset, job.owner, job.datasets[0])
+    sample = _load(backend, dataset)
+    ids = load_ids(store, dataset)
+    if source := _source(store, job):
+        restoring = Restoring.of(store, dataset, source)
+        sample = restoring.sample(sample)
+        ids = restoring.ids(ids)
+    if not job.labelled:
+        sample = replace(sample, y=np.full_like(sample.y, UNLABELLED), classes=())
+    model = fit_sample(sample, options, source=source, observer=stream)
+    stream.phase("saving")
+    return model, output_files(model, sample, ids)
+
+
+def _fit_shards(
+    backend: Backend, job: StoredJob, options: Options, stream: Stream
+) -> tuple[Model, dict[str, Payload]]:
+    use_free_cores(backend)
+    shards = (_load_shard(backend, job, position) for position in range(len(job.shards)))
+    model, kept, places = fit_shards(
+        _summaries(backend.store, job), shards, options, observer=stream
+    )
+    stream.phase("saving")
+    return model, output_files(model, kept, shards=places)
 
 
 def _gather(backend: Backend, job: StoredJob, options: Options, part: str) -> None:
     store = backend.store
-    sample = _load(backend, store.get(StoredDataset, job.owner, job.shards[int(part)]))
+    sample = _load_shard(backend, job, int(part))
     store.write_files(job, SHARDS, {part: summarise(sample, options, job.row_share).to_bytes()})
     # No task waits for another: the last shard to finish queues the fit.
     if read_outcome(store, job):
@@ -148,10 +165,16 @@ def _load(backend: Backend, dataset: StoredDataset) -> Sample:
     return sample
 
 
+def _load_shard(backend: Backend, job: StoredJob, position: int) -> Sample:
+    dataset = backend.store.get(StoredDataset, job.owner, job.shards[position])
+    return replace(_load(backend, dataset), gaps=job.gaps)
+
+
 def _source(store: Store, job: StoredJob) -> Model | None:
     return Model.from_bytes(store.read_file(job, job.folder, SOURCE_FILE)) if job.source else None
 
 
 def _summaries(store: Store, job: StoredJob) -> Iterator[ShardSummary]:
     for position in range(len(job.shards)):
-        yield ShardSummary.from_bytes(store.read_file(job, SHARDS, str(position)))
+        file = store.read_file(job, SHARDS, str(position))
+        yield ShardSummary.from_bytes(file, job_codes=job.codes)

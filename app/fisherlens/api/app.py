@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from fastapi import Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
@@ -13,6 +13,7 @@ from fisherlens.api import spec
 from fisherlens.api.access import DOCS_ASSETS
 from fisherlens.api.gate import Gate
 from fisherlens.api.problems import problem_response
+from fisherlens.api.queries import check_query
 from fisherlens.api.routes import (
     datasets,
     health,
@@ -27,6 +28,7 @@ from fisherlens.api.routes import (
 )
 from fisherlens.api.service import Service
 from fisherlens.core.errors import FisherlensError
+from fisherlens.core.methods.registry import import_methods
 from fisherlens.settings import Settings
 
 _ROUTERS = (
@@ -62,9 +64,10 @@ def create_app(settings: Settings) -> Gate:
         generate_unique_id_function=lambda route: route.name,
     )
     for router in _ROUTERS:
-        app.include_router(router, responses=spec.PROBLEMS)
+        app.include_router(router, responses=spec.PROBLEMS, dependencies=[Depends(check_query)])
     for kind in (FisherlensError, RedisError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _handle_error)
+    import_methods()
     spec.complete_on_demand(app)
     routes = (route for router in _DIRECT_ROUTERS for route in router.routes)
     return Gate(app, Service(settings), [route for route in routes if isinstance(route, APIRoute)])

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, TypeVar, cast
@@ -14,8 +14,10 @@ from fastapi import Request
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
+from fisherlens.api.queries import query_fields
 from fisherlens.api.service import Service, service_of
 from fisherlens.core.errors import InvalidInput, TooLarge
+from fisherlens.core.refusals import given
 from fisherlens.jobs.blobs.folder import disk_errors
 from fisherlens.jobs.idempotency import Key
 from fisherlens.tables.json_rows import parse_object
@@ -67,10 +69,6 @@ def is_json(request: Request) -> bool:
     return _media_type(request).endswith("json")
 
 
-def query_fields(request: Request) -> dict[str, Any]:
-    return _given(request.query_params.items()) if request.scope["query_string"] else {}
-
-
 async def receive_json(request: Request) -> Body:
     data = await receive_bytes(request, "max_json_bytes")
     return Body(query_fields(request), json=data, size=len(data))
@@ -110,7 +108,7 @@ async def _receive_form(request: Request, cleanup: AsyncExitStack) -> Body:
             raise InvalidInput("invalid_form", detail)
         seen.add(name)
         if isinstance(value, str):
-            body.fields |= _given([(name, value)])
+            body.fields |= given({name: value})
         elif value.filename or value.size:  # a browser sends an empty part for no file
             _attach(body, name, value)
     if name := next((name for name in ("file", "labels") if name in body.fields), ""):
@@ -166,7 +164,3 @@ def _declared_size(request: Request) -> int:
 
 def _media_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
-
-
-def _given(items: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    return {name: value for name, value in items if value.strip()}

@@ -5,7 +5,8 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel
 
-from fisherlens.core.options import DEFAULT_METHOD, OPTIONS, Options
+from fisherlens.core.methods.registry import DEFAULT_METHOD, OPTIONS
+from fisherlens.core.options.base import Options
 from fisherlens.jobs.fields import DatasetField, JobFields
 from fisherlens.tables.options import ReadOptions
 
@@ -27,7 +28,9 @@ def reading_form(*without: str) -> Schema:
 
 def rows_form() -> Schema:
     """For new rows, whose features the job decides and which need no labels."""
-    return reading_form("label", "labels", "features", "ignore", "weight", "group", "missing")
+    return reading_form(
+        "label", "labels", "features", "ignore", "weight", "group", "missing", "measured_values"
+    )
 
 
 def fit_form() -> Schema:

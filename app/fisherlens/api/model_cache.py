@@ -7,12 +7,10 @@ from dataclasses import dataclass, replace
 from anyio.to_thread import run_sync
 
 from fisherlens.core.model.model import Model
-from fisherlens.core.numerics.arrays import Floats
-from fisherlens.jobs.outputs import read_model
+from fisherlens.jobs.outputs import job_columns, read_model
 from fisherlens.jobs.records import StoredJob
 from fisherlens.jobs.store import Store
-from fisherlens.tables.options import Mark
-from fisherlens.tables.roles.missing import blank_array
+from fisherlens.tables.table import JobColumns
 
 _CACHE_BYTES = 512 * 2**20
 _ENTRY_BYTES = 2**16  # roughly what a model takes beyond its file's size
@@ -22,14 +20,9 @@ _TRUST_SECONDS = 0.5  # for how long another process's delete can go unseen
 @dataclass(frozen=True, slots=True)
 class Served:
     model: Model
-    missing_values: str | None
-    decimal: Mark | None
+    columns: JobColumns
     size: int
     checked_at: float
-
-    def with_gaps(self, X: Floats) -> Floats:
-        """Raster nodata is a gap, and so is what was a code for one in the job's table."""
-        return blank_array(X, self.missing_values)
 
 
 class ModelCache:
@@ -66,11 +59,5 @@ class ModelCache:
         job = self._store.get(StoredJob, owner, id)
         if known:
             return replace(known, checked_at=checked_at)
-        file = read_model(self._store, job)
-        return Served(
-            Model.from_bytes(file),
-            job.missing_values,
-            job.decimal,
-            len(file) + _ENTRY_BYTES,
-            checked_at,
-        )
+        model, size = read_model(self._store, job)
+        return Served(model, job_columns(job, model), size + _ENTRY_BYTES, checked_at)

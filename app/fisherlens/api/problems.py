@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
 from fisherlens.core.errors import FisherlensError, InvalidInput, TooLarge
+from fisherlens.core.refusals import explain
 from fisherlens.jobs.errors import Conflict, NotFound, QueueFull, StoreFull, Unavailable
 
 log = logging.getLogger(__name__)
@@ -75,7 +76,7 @@ def _explain(error: Exception) -> tuple[int, str, str]:
             return 503, "redis_unavailable", "The service cannot reach Redis. Try again later."
         case RequestValidationError():
             fault = error.errors()[0]
-            return 422, "invalid_parameter", f"`{fault['loc'][-1]}`: {fault['msg']}."
+            return 422, "invalid_parameter", explain(fault, fault["loc"][-1])
         case HTTPException():
             code = HTTPStatus(error.status_code).name.lower()
             return error.status_code, code, f"{error.detail.rstrip('.')}. /docs lists the routes."

@@ -9,7 +9,7 @@ from fastapi import Query, Response
 from pydantic import BaseModel
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.numerics.arrays import Floats
+from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.jobs.blobs.base import chunks
 from fisherlens.tables.writing import write_csv
 
@@ -41,7 +41,7 @@ def shape_reply(
     return Response(shape.model_dump_json(), status, headers, JSON)
 
 
-def csv_reply(name: str, columns: Mapping[str, Texts | Floats | None]) -> Response:
+def csv_reply(name: str, columns: Mapping[str, Texts | Floats | Integers | None]) -> Response:
     present = {title: values for title, values in columns.items() if values is not None}
     return download(write_csv(present), f"{name}.csv", CSV)
 

@@ -24,6 +24,13 @@ class ProjectedRows(BaseModel):
 
 class TrainingRows(ProjectedRows):
     labels: list[str | None]
+    rows: list[int] | None = Field(
+        description="Each row's line in the file, or its position from 1 in an array. "
+        "Null if version 0.1.0 stored the dataset"
+    )
+    shards: list[int] | None = Field(
+        description="Each row's place in `dataset`, from 0, if that is a list"
+    )
 
 
 class Prediction(BaseModel):

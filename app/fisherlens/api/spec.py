@@ -56,14 +56,21 @@ _NUMBER = {"type": ["number", "null"]}
 _ROW = _array(_NUMBER)
 _ARRAYS = {
     "X": _array(_ROW),
-    "y": _array({"type": ["string", "number", "null"]}),
+    "y": _array({"type": ["string", "number", "boolean", "null"]}),
     "features": _array(_TEXT),
 }
 _TABLE = _object(_ARRAYS, "X") | {
     "examples": [{"X": [[1, 2], [2, 1], [7, 8], [8, 9]], "y": ["a", "a", "b", "b"]}]
 }
 _NAMED_ROW = {"type": "object", "additionalProperties": _NUMBER}
-_NEW_ROWS = _object({"X": _array({"anyOf": [_ROW, _NAMED_ROW]}), "features": _array(_TEXT)}, "X")
+_NEW_ROWS = _object(
+    {
+        "X": _array({"anyOf": [_ROW, _NAMED_ROW]}),
+        "features": _array(_TEXT),
+        "missing_values": _array({"type": "number"}),
+    },
+    "X",
+)
 _TEST_ROWS = {"anyOf": [_object({"dataset": _TEXT}, "dataset"), _TABLE]}
 
 DATASET_REQUEST = _request({_FORM: reading_form(), JSON: _TABLE, CSV: FILE}, _KEY)

@@ -1,15 +1,15 @@
 """The Open Inference Protocol's messages, with Triton's extension for binary tensors."""
 
 import math
-import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from fastapi import Response
-from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt
 
 from fisherlens.api.replies import json_reply
+from fisherlens.core import refusals
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.tables.json_rows import parse_object, rows_from_json
@@ -86,13 +86,7 @@ class InferenceResponse(BaseModel):
 
 
 def parse_request(document: bytes) -> InferenceRequest:
-    try:
-        return InferenceRequest.model_validate(parse_object(document))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
-        given = "" if fault["type"] == "missing" else f" cannot be {reprlib.repr(fault['input'])}"
-        raise InvalidInput("invalid_tensor", f"`{place}`{given}: {fault['msg']}.") from None
+    return refusals.parse(InferenceRequest, parse_object(document), "invalid_tensor")
 
 
 def read_input(tensor: Input, binary: memoryview, features: Sequence[str]) -> Floats:

@@ -5,10 +5,8 @@ from typing import Any, Self
 
 from fisherlens.api.bodies import Body
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.model.model import Model
 from fisherlens.jobs.datasets import describe
-from fisherlens.jobs.records import StoredJob
-from fisherlens.jobs.replies import Dataset
+from fisherlens.jobs.records import Description
 from fisherlens.tables.json_rows import parse_with_rows
 from fisherlens.tables.options import Limits, ReadOptions, parse_read_options
 from fisherlens.tables.reading import read_table, table_from_arrays
@@ -39,20 +37,12 @@ class Upload:
         parse_read_options(self.others)
         return self
 
-    def read(self, limits: Limits) -> tuple[Table, Dataset]:
+    def read(self, limits: Limits, like: JobColumns | None = None) -> tuple[Table, Description]:
         """The table, and the description that it would be stored with."""
-        return self._read(parse_read_options(self.reading), limits, None)
-
-    def read_for(self, job: StoredJob, model: Model, limits: Limits) -> tuple[Table, Dataset]:
-        """The same, for a table with the features, label column and gaps of a fitted job."""
-        options = parse_read_options({"missing_values": job.missing_values} | self.reading)
-        return self._read(options, limits, JobColumns(model.features, job.label, job.decimal))
-
-    def _read(
-        self, options: ReadOptions, limits: Limits, like: JobColumns | None
-    ) -> tuple[Table, Dataset]:
+        options = parse_read_options(self.reading)
+        described = like.added_to(options) if like else options
         table = self._table(options, limits, like)
-        return table, describe(table, self.body.name, options.missing_values)
+        return table, describe(table, self.body.name, described)
 
     def _table(self, options: ReadOptions, limits: Limits, like: JobColumns | None) -> Table:
         if self.arrays is None:

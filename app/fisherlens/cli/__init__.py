@@ -15,6 +15,7 @@ _CLIENT_COMMANDS = {
     "predict": ("new_rows", "classify new rows with a fitted job"),
     "jobs": ("jobs", "list jobs, or show, follow, cancel or delete one"),
 }
+_CODE_FLAGS = ("--missing-values", "--measured-values")
 
 
 def main() -> None:
@@ -28,7 +29,6 @@ def main() -> None:
             name, help=purpose, description=f"{purpose.capitalize()}.", epilog=EXIT_CODES
         )
         if sys.argv[1:2] == [name]:  # the flags come from the options, which take time to load
-            _skip_httpx_command()
             module = import_module(f"fisherlens.cli.{module_name}")
             module.add_flags(command)
             command.set_defaults(run=module.run)
@@ -42,13 +42,8 @@ def _with_codes_attached(words: list[str]) -> list[str]:
     """argparse would take `-9999,-32768` or `-3.4e38` for a flag."""
     attached: list[str] = []
     for word in words:
-        if attached[-1:] == ["--missing-values"] and not word.startswith("--"):
+        if attached and attached[-1] in _CODE_FLAGS and not word.startswith("--"):
             attached[-1] += f"={word}"
         else:
             attached.append(word)
     return attached
-
-
-def _skip_httpx_command() -> None:
-    """httpx loads its own optional command if it can, which doubles the time to import it."""
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

@@ -3,7 +3,8 @@
 from fisherlens.client.client import Client
 from fisherlens.client.errors import JobFailed, ServiceError, Unreachable
 from fisherlens.client.replies import Prediction, Projection
-from fisherlens.jobs.replies import Dataset, Job, Point, Status
+from fisherlens.jobs.replies import Dataset, Job, Point
+from fisherlens.jobs.status import Status
 
 __all__ = [
     "Client",

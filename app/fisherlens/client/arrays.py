@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fisherlens.core.data import inputs
+from fisherlens.core.data.labels import label_text
 
 
 def pack_table(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str, Any]]:
@@ -78,7 +79,7 @@ def _numbers(X: Any) -> NDArray[Any]:
 def _texts(values: NDArray[Any]) -> NDArray[np.str_]:
     """Labels as the library writes them, and empty where there is none."""
     distinct, places = inputs.encode(values)
-    return np.array([*map(inputs.label_text, distinct), ""])[places]
+    return np.array([*map(label_text, distinct), ""])[places]
 
 
 def _npz(arrays: dict[str, NDArray[Any]]) -> bytes:

@@ -16,7 +16,8 @@ from fisherlens.client.uploads import plain, rows_request, table_request
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.result import Score
 from fisherlens.jobs.ids import is_id
-from fisherlens.jobs.replies import Dataset, Job, Page, Point, Progress, Status
+from fisherlens.jobs.replies import Dataset, Job, Page, Point, Progress
+from fisherlens.jobs.status import Status
 
 if TYPE_CHECKING:
     from fisherlens.core.model.model import Model
@@ -162,7 +163,8 @@ class Client:
         format: Format = "json",
     ) -> bytes:
         """A file to keep. `format` is for W and the projection; the report stands alone."""
-        query = {"download": "true"} if what == "report" else {"format": format}
+        queries = {"report": {"download": "true"}, "model": {}, "result": {}}
+        query = queries.get(what, {"format": format})
         return self._connection.send("GET", _job_path(job, what), params=query).content
 
     def apply(

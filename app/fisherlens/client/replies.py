@@ -21,11 +21,15 @@ class Projection:
     Y: "Floats"  # (n, k)
     labels: list[str | None]
     ids: list[str] | None
+    rows: list[int] | None  # each row's line in the file, or its position from 1 in an array
+    shards: list[int] | None
 
     @classmethod
     def from_json(cls, data: bytes) -> Self:
         found = _parse(data, "Y")
-        return cls(found["Y"], found["labels"], found.get("ids"))
+        return cls(
+            found["Y"], found["labels"], found.get("ids"), found.get("rows"), found.get("shards")
+        )
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.options.lists import join_list
 
 _File = tuple[str, IO[bytes] | bytes]
 
@@ -53,7 +54,7 @@ def rows_request(data: Any, fields: Mapping[str, Any]) -> Iterator[dict[str, Any
 def plain(value: Any) -> Any:
     """An option's value as JSON holds it."""
     if isinstance(value, Mapping):
-        from fisherlens.core.data.inputs import label_text
+        from fisherlens.core.data.labels import label_text
 
         return {label_text(label): plain(item) for label, item in value.items()}
     if isinstance(value, list | tuple):
@@ -64,9 +65,7 @@ def plain(value: Any) -> Any:
 def _text(value: Any) -> str:
     value = plain(value)
     if isinstance(value, list):
-        items = [str(item) for item in value]
-        # Every list in a form may be joined by commas. Names that hold one need JSON.
-        return json.dumps(items) if any("," in item for item in items) else ",".join(items)
+        return join_list([str(item) for item in value])
     return value if isinstance(value, str) else json.dumps(value)
 
 

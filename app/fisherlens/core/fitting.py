@@ -1,28 +1,36 @@
 """From a sample and options to a Model, for any method."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
-from fisherlens.core.data.sample import Outline, Sample
+from fisherlens.core.data.features import matching_columns
+from fisherlens.core.data.sample import GapRule, Outline, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.evaluation.build import build_model
 from fisherlens.core.evaluation.cross_validation import cross_validate
-from fisherlens.core.evaluation.folds import assign_folds, count_folds
+from fisherlens.core.evaluation.folds import Folds, count_folds
 from fisherlens.core.evaluation.ranking import rank_features
 from fisherlens.core.methods.base import Adaptation, Supervised
 from fisherlens.core.methods.memory import working_memory
-from fisherlens.core.methods.registry import METHODS
+from fisherlens.core.methods.registry import find_method
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
+from fisherlens.core.model.preparation import (
+    Prepared,
+    prepare,
+    prepare_scene,
+    usable_rows,
+)
+from fisherlens.core.model.steps.base import Step
 from fisherlens.core.numerics.threads import one_thread_pool
-from fisherlens.core.options import Options
-from fisherlens.core.options.base import ProjectionOptions
+from fisherlens.core.options.base import Options, ProjectionOptions
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.training import checks
 from fisherlens.core.training.fit import Fit
-from fisherlens.core.training.statistics import gather
+from fisherlens.core.training.statistics import ClassStatistics, gather
 from fisherlens.core.training.training import SMALL, Training, labelled, make_training
 from fisherlens.core.wording import listed
 
@@ -31,7 +39,7 @@ MODEST_WIDTH = 256  # up to here, a model keeps its classes in the original feat
 
 def check(options: Options, outline: Outline, source: Model | None = None) -> None:
     """Refuses all that can be known to fail without the rows."""
-    method = METHODS[options.method]
+    method = find_method(options.method)
     if isinstance(method, Adaptation):
         if source is None:
             raise InvalidInput(
@@ -50,55 +58,89 @@ def check(options: Options, outline: Outline, source: Model | None = None) -> No
     checks.check_options(options, outline)
 
 
-def estimate_memory(options: Options, outline: Outline) -> int:
+def estimate_memory(options: Options, outline: Outline, source: Model | None = None) -> int:
     """Peak bytes of the fit, rows included."""
-    method = METHODS[options.method]
-    total = 8 * outline.n_samples * len(outline.features) + method.memory(options, outline)
+    method = find_method(options.method)
+    total = method.memory(options, outline)
+    tables = 1
     if isinstance(method, Supervised):
         assert isinstance(options, ProjectionOptions)
         total += working_memory(options, outline, per_class=method.per_class)
-    return total
+    elif source is not None:  # putting the columns in order makes a copy, and so may each step
+        gaps = GapRule.union([source.gaps, outline.gaps])
+        tables += (outline.features != source.features) + bool(gaps.codes)
+        tables += max(len(source.steps) - 1, gaps.impute)
+    return total + 8 * tables * outline.n_samples * len(outline.features)
 
 
 @one_thread_pool()
 def fit_sample(
-    sample: Sample, options: Options, *, source: Model | None = None, observer: Observer = SILENT
+    sample: Sample,
+    options: Options,
+    *,
+    source: Model | None = None,
+    observer: Observer = SILENT,
+    refuse_gaps: bool = False,
 ) -> Model:
-    method = METHODS[options.method]
+    """Steps, then a method, then calibration. Rows whose gaps stay are left out, or refused."""
+    method = find_method(options.method)
+    if isinstance(method, Adaptation) and source is not None:
+        sample = as_seen_by(source, sample)
+    sample, warnings = usable_rows(sample, refuse_gaps=refuse_gaps)
     check(options, sample.outline(), source)
     observer.phase("fitting")
     if isinstance(method, Adaptation):
         assert source is not None
-        return method.fit(sample, options, source, observer)
-    sample = labelled(sample)
-    if sample.weights is not None:
-        checks.check_classes(sample.outline())
-    return fit_training(make_training(sample, per_class=method.per_class), options, observer)
+        model = method.fit(prepare_scene(sample, options, source.steps), options, source, observer)
+    else:
+        sample = labelled(sample)
+        if sample.weights is not None:
+            checks.check_classes(sample.outline())
+        model = fit_prepared(prepare(sample, options), options, observer)
+    warned = model.result.model_copy(update={"warnings": warnings + model.result.warnings})
+    return replace(model, result=warned)
 
 
-def fit_training(training: Training, options: Options, observer: Observer) -> Model:
-    method = METHODS[options.method]
+def as_seen_by(model: Model, sample: Sample) -> Sample:
+    """The sample in the model's features, with the model's gaps as well as its own."""
+    return replace(
+        sample,
+        X=matching_columns(sample, model.features),
+        features=model.features,
+        gaps=GapRule.union([model.gaps, sample.gaps]),
+    )
+
+
+def fit_prepared(
+    sample: Prepared,
+    options: Options,
+    observer: Observer,
+    statistics: ClassStatistics | None = None,
+) -> Model:
+    """For a supervised method. Give `statistics` if they cover more rows than the sample has."""
+    method = find_method(options.method)
     assert isinstance(method, Supervised)
     assert isinstance(options, ProjectionOptions)
+    training = make_training(sample, per_class=method.per_class, statistics=statistics)
     fitted = method.fit(training, options, observer)
-    n_folds = count_folds(options, training.summary.counts.sum(), len(training.sample.features))
-    if n_folds and not method.validates_itself:
+    if n_folds := count_folds(options, training.summary.counts.sum(), len(sample.raw.features)):
         fitted = cross_validate(
             fitted,
             training,
-            assign_folds(training, n_folds, options.seed),
+            Folds.deal(training, n_folds, options.seed),
             lambda rest: method.fit(rest, options, SILENT),
             per_class=method.per_class,
             observer=observer,
         )
     warnings = _data_warnings(training) + fitted.warnings
     if training.sampled:
-        warnings += _sampling_warnings(training, method, fitted)
+        warnings.append(_sampling_warning(training, method, fitted, sample.steps[1:]))
     return build_model(
         options.method,
         replace(fitted, warnings=warnings),
-        features=training.sample.features,
-        classes=training.sample.classes,
+        features=sample.raw.features,
+        steps=sample.steps,
+        classes=sample.classes,
         ranking=rank_features(fitted, training),
         counts=training.summary.sizes,
         scale=training.coordinates.scale,
@@ -111,7 +153,10 @@ def _original(training: Training, fitted: Fit) -> Gaussians | None:
     d = len(training.sample.features)
     if d > MODEST_WIDTH or c * d * d > SMALL:
         return None
-    statistics = training.statistics or gather(training.sample.X, training.rows, per_class=True)
+    if training.is_wide:
+        statistics = gather(training.sample.X, training.rows, per_class=True)
+    else:
+        statistics = training.statistics
     return Gaussians(fitted.gaussians.priors, statistics.means, statistics.covariances())
 
 
@@ -138,13 +183,18 @@ def _data_warnings(training: Training) -> list[str]:
     ]
 
 
-def _sampling_warnings(training: Training, method: Supervised, fitted: Fit) -> list[str]:
-    users = ["the fit, where it needs rows,"] if method.uses_rows else []
-    if training.summary.class_scatter is None and fitted.class_covariances is not None:
+def _sampling_warning(
+    training: Training, method: Supervised, fitted: Fit, steps: Sequence[Step]
+) -> str:
+    users = [step.name for step in steps]
+    if method.uses_rows:
+        users.append("the fit, where it needs rows,")
+    if not training.has_class_scatter and fitted.class_covariances is not None:
         users.append("each class's own covariance")
-    users += ["the validation"] if fitted.fields.get("validation") else []
-    users += ["the projection of the training rows"]
-    return [
+    if fitted.validation:
+        users.append("the validation")
+    users.append("the projection of the training rows")
+    return (
         f"Class statistics come from all {training.summary.counts.sum():,} rows of the shards. "
         f"A random sample of {len(training.rows.index):,} serves for {' and '.join(users)}."
-    ]
+    )

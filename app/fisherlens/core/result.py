@@ -79,8 +79,7 @@ class Validation(Score):
 
     folds: int
     standard_error: float = Field(
-        description="Of `error`, allowing for weights, and for groups or copies of rows. "
-        "Mlse and mlest allow for weights only."
+        description="Of `error`, allowing for weights, and for groups or copies of rows."
     )
     chance_error: float = Field(description="The error of always naming the commonest class.")
     at_priors: Estimate | None = Field(
@@ -113,7 +112,9 @@ class Candidate(Section):
     chosen: bool
 
 
-class Result(Section):
+class _Common(Section):
+    """What every method reports."""
+
     method: str
     n_components: int
     classes: list[str]
@@ -150,6 +151,10 @@ class Result(Section):
         description="The features with most part in the projection, at most 1,000."
     )
     validation: Validation | None = None
+    warnings: list[str] = []
+
+
+class DivergenceDetails(Section):
     retained: float | None = Field(
         None, description="Divergence: J over its value with all features."
     )
@@ -157,14 +162,23 @@ class Result(Section):
         None, description="Householder: the unit vector U of each reflection."
     )
     residual: float | None = Field(None, description="Householder: |A(U)U - lambda U| / J.")
+
+
+class AutoDetails(Section):
     candidates: list[Candidate] | None = Field(
         None, description="Auto: all that it tried, in order."
     )
+
+
+class MinErrorDetails(Section):
     loss: float | None = Field(
         None,
         description="Min-error: the penalised objective that the solver lowered and streamed. "
         "Its `J` is the Bayes error of `signatures`.",
     )
+
+
+class AdaptationDetails(Section):
     basis: Literal["all rows", "labelled rows", "source"] | None = Field(
         None, description="Mlse and mlest: what the classes were estimated from."
     )
@@ -185,4 +199,7 @@ class Result(Section):
     held_out: HeldOut | None = Field(
         None, description="Mlse and mlest, where rows are labelled: the error before and after."
     )
-    warnings: list[str] = []
+
+
+class Result(AdaptationDetails, MinErrorDetails, AutoDetails, DivergenceDetails, _Common):
+    """A fit's report. The fields of other methods than its own are null."""

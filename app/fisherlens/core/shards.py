@@ -4,59 +4,70 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from fisherlens.core.data.sample import Outline, Sample
+from fisherlens.core.data.features import matching_columns
+from fisherlens.core.data.labels import match_booleans
+from fisherlens.core.data.sample import GapRule, Outline, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.evaluation.folds import count_folds
-from fisherlens.core.fitting import check, estimate_memory, fit_training
+from fisherlens.core.fitting import check, estimate_memory, fit_prepared
 from fisherlens.core.methods.base import Supervised
-from fisherlens.core.methods.registry import METHODS
+from fisherlens.core.methods.registry import find_method
 from fisherlens.core.model import archive
+from fisherlens.core.model.migrations import SHARD
 from fisherlens.core.model.model import Model
+from fisherlens.core.model.preparation import Prepared, learning_steps, passed_through, prepare
 from fisherlens.core.numerics.arrays import Integers
+from fisherlens.core.numerics.thinning import thin
 from fisherlens.core.numerics.threads import one_thread_pool
-from fisherlens.core.options import Options
-from fisherlens.core.options.base import ProjectionOptions
+from fisherlens.core.options.base import Options, ProjectionOptions
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.training.merging import aligned, places, stack, unite
 from fisherlens.core.training.statistics import ClassRows, ClassStatistics, gather
-from fisherlens.core.training.training import SMALL, labelled, make_training
+from fisherlens.core.training.training import SMALL, labelled
 from fisherlens.core.wording import listed
 
 _KEPT_ROWS = 100_000
 _KEPT_VALUES = 2**24  # 128 MB
 _KEPT_PER_CLASS = 2  # by each shard, so that the sample lacks no class
 
+_ROWS = ("X", "y", "weights", "groups", "lines")
+_STATISTICS = tuple(part.name for part in fields(ClassStatistics))
+
 
 @dataclass(frozen=True)
 class ShardSummary:
     kept: Sample  # labelled rows only
-    statistics: ClassStatistics | None  # of all the shard's rows; None if all are kept
+    complete: bool  # all of them are kept
+    statistics: ClassStatistics | None  # of all of them, unless they are kept or steps are to come
 
     def to_bytes(self) -> bytes:
-        kept = self.kept
-        arrays = {"X": kept.X, "y": kept.y, "weights": kept.weights, "groups": kept.groups}
-        for part in fields(ClassStatistics):
-            arrays[part.name] = getattr(self.statistics, part.name, None)
-        return archive.pack("shard", {"classes": kept.classes, "features": kept.features}, arrays)
+        stored = {name: getattr(self.kept, name) for name in ("classes", "features", *_ROWS)}
+        stored |= {name: getattr(self.statistics, name, None) for name in _STATISTICS}
+        return archive.pack(SHARD, stored | vars(self.kept.gaps) | {"complete": self.complete})
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        with archive.unpack("shard", data) as (header, arrays):
-            names = tuple(header["classes"]), tuple(header["features"])
+    def from_bytes(cls, data: bytes, **beside: object) -> Self:
+        with archive.unpack(SHARD, data, **beside) as stored:
             kept = Sample(
-                arrays["X"], arrays["y"], *names, arrays.get("weights"), arrays.get("groups")
+                classes=tuple(stored["classes"]),
+                features=tuple(stored["features"]),
+                gaps=GapRule(tuple(stored["codes"]), stored["impute"]),
+                **{name: stored[name] for name in _ROWS},
             )
-            if "means" not in arrays:
-                return cls(kept, None)
-            counts = arrays["counts"]
-            totals = arrays["totals"]
-            means = arrays["means"]
-            scatters = arrays["scatter"], arrays.get("class_scatter")
-            return cls(kept, ClassStatistics(counts, totals, means, *scatters))
+            statistics = None
+            if stored["means"] is not None:
+                statistics = ClassStatistics(**{name: stored[name] for name in _STATISTICS})
+            return cls(kept, stored["complete"], statistics)
+
+
+class ShardedFit(NamedTuple):
+    model: Model
+    kept: Sample
+    shards: Integers  # for each row that was kept, the position of its shard
 
 
 def merge_outlines(outlines: Iterable[Outline]) -> Outline:
@@ -70,20 +81,23 @@ def merge_outlines(outlines: Iterable[Outline]) -> Outline:
                 f"{listed(sorted(differing))}. Upload them with the same columns.",
             )
     counts: Counter[str] = Counter()
+    classes = []
     for outline in parts:
-        counts.update(outline.counts)
+        classes.append(tuple(match_booleans(list(outline.counts), list(counts))))
+        counts.update(dict(zip(classes[-1], outline.counts.values(), strict=True)))
     groups = [outline.n_groups for outline in parts if outline.n_groups is not None]
     return Outline(
         n_samples=sum(outline.n_samples for outline in parts),
         features=first.features,
-        counts={label: counts[label] for label in unite([tuple(o.counts) for o in parts])},
+        counts={label: counts[label] for label in unite(classes)},
         n_groups=sum(groups) if groups else None,
+        gaps=GapRule.union(outline.gaps for outline in parts),
     )
 
 
 def check_shards(options: Options, outline: Outline) -> None:
     """For the outline of the whole table. It includes `fitting.check`."""
-    method = METHODS[options.method]
+    method = find_method(options.method)
     if not isinstance(method, Supervised):
         raise InvalidInput(
             "not_for_shards", f"Method {options.method!r} cannot take shards: give one dataset."
@@ -91,7 +105,7 @@ def check_shards(options: Options, outline: Outline) -> None:
     check(options, outline)
     assert isinstance(options, ProjectionOptions)
     n_folds = count_folds(options, sum(outline.counts.values()), len(outline.features))
-    if outline.n_groups is not None and (n_folds or method.validates_itself):
+    if outline.n_groups is not None and n_folds:
         raise InvalidInput(
             "not_for_shards",
             "Cross-validation cannot keep a group together across shards. "
@@ -117,87 +131,110 @@ def estimate_shard_memory(options: Options, outlines: Sequence[Outline]) -> int:
     largest = max(outline.n_samples for outline in outlines)
     summarising = 8 * largest * (d + 6) + round(3 * 8 * share * largest * d) + 3 * statistics
     merging = 8 * kept.n_samples * d + 5 * statistics + estimate_memory(options, kept)
+    if steps := learning_steps(whole, options):  # the fit reads each shard, beside the kept rows
+        merging += summarising + 2 * 8 * largest * d * len(steps)
     return max(summarising, merging)
 
 
 def _per_class(options: Options, c: int, d: int) -> bool:
-    method = METHODS[options.method]
+    method = find_method(options.method)
     assert isinstance(method, Supervised)
     return method.per_class or c * d * d <= (64 if method.uses_rows else 8) * SMALL
 
 
 def summarise(sample: Sample, options: Options, share: float) -> ShardSummary:
+    """The sample's rule for gaps must be that of the whole table."""
     assert isinstance(options, ProjectionOptions)
     sample = labelled(sample)
-    c = len(sample.classes)
-    d = len(sample.features)
-    rows = ClassRows.of(sample.y, c, sample.weights)
-    if share >= 1 or c == 0:
-        return ShardSummary(_take(sample, np.sort(rows.index)), None)
+    rows = ClassRows.of(sample.y, len(sample.classes), sample.weights)
+    if share >= 1 or not sample.classes:
+        return ShardSummary(sample.take(np.sort(rows.index)), complete=True, statistics=None)
     # Shards of one size would otherwise all keep the same positions.
     generator = np.random.default_rng([options.seed, zlib.crc32(sample.X[0].tobytes())])
-    chosen = [
-        generator.choice(members, _quota(len(members), share), replace=False)
-        for members in np.split(rows.index, rows.starts[1:])
-    ]
-    with np.errstate(over="ignore", invalid="ignore"):  # the fit refuses what overflows
-        statistics = gather(sample.X, rows, per_class=_per_class(options, c, d))
-    return ShardSummary(_take(sample, np.sort(np.concatenate(chosen))), statistics)
+    quotas = np.maximum(np.round(share * rows.counts).astype(np.intp), _KEPT_PER_CLASS)
+    chosen, _ = thin(rows.y, generator.random(len(rows.y)), quotas)
+    statistics = None if learning_steps(sample.outline(), options) else _gather(sample, options)
+    kept = sample.take(np.sort(rows.index[chosen]))
+    return ShardSummary(kept, complete=False, statistics=statistics)
 
 
-def _quota(count: int, share: float) -> int:
-    return min(count, max(round(share * count), _KEPT_PER_CLASS))
-
-
-def _take(sample: Sample, rows: Integers) -> Sample:
-    return replace(
-        sample,
-        X=sample.X[rows],
-        y=sample.y[rows],
-        weights=None if sample.weights is None else sample.weights[rows],
-        groups=None if sample.groups is None else sample.groups[rows],
-    )
+@np.errstate(over="ignore", invalid="ignore")  # the fit refuses what overflows
+def _gather(sample: Sample, options: Options) -> ClassStatistics:
+    c = len(sample.classes)
+    rows = ClassRows.of(sample.y, c, sample.weights)
+    return gather(sample.X, rows, per_class=_per_class(options, c, len(sample.features)))
 
 
 @one_thread_pool()
 def fit_shards(
-    summaries: Iterable[ShardSummary], options: Options, *, observer: Observer = SILENT
-) -> tuple[Model, Sample]:
-    """The model, and the rows that were kept."""
+    summaries: Iterable[ShardSummary],
+    shards: Iterable[Sample],
+    options: Options,
+    *,
+    observer: Observer = SILENT,
+) -> ShardedFit:
+    """`shards` are read again, one at a time, only if they were sampled and there are steps.
+
+    The steps are fitted to the rows that were kept, and the statistics have to wait for them.
+    """
     observer.phase("merging shards")
-    method = METHODS[options.method]
-    assert isinstance(method, Supervised)
-    sample, statistics = _merge(summaries, options)
-    outline = sample.outline()
-    if statistics is not None:
-        counts = dict(zip(sample.classes, statistics.counts.tolist(), strict=True))
+    total = _Total(options)
+    parts: list[Sample] = []
+    complete = True
+    for summary in summaries:
+        parts.append(total.add(summary.kept, summary.statistics))
+        complete &= summary.complete
+    positions = np.repeat(np.arange(len(parts)), [len(part.y) for part in parts])
+    kept = stack(parts, total.classes)
+    prepared = prepare(kept, options)
+    if not complete and total.statistics is None:
+        total = _gather_prepared(shards, prepared)
+    outline = kept.outline()
+    if total.statistics is not None:
+        counts = dict(zip(kept.classes, total.statistics.counts.tolist(), strict=True))
         outline = replace(outline, n_samples=sum(counts.values()), counts=counts)
     check(options, outline)
     observer.phase("fitting")
-    training = make_training(sample, per_class=method.per_class, statistics=statistics)
-    return fit_training(training, options, observer), sample
+    return ShardedFit(fit_prepared(prepared, options, observer, total.statistics), kept, positions)
 
 
-def _merge(
-    summaries: Iterable[ShardSummary], options: Options
-) -> tuple[Sample, ClassStatistics | None]:
-    parts: list[Sample] = []
-    classes: tuple[str, ...] = ()
-    whole: ClassStatistics | None = None
-    for summary in summaries:
-        part = summary.kept
-        known = classes
-        parts.append(part)
-        classes = unite([known, part.classes])
-        if summary.statistics is None:
-            continue
-        c = len(classes)
-        columns = places(parts[0].features, part.features)
-        own = summary.statistics
-        if not _per_class(options, c, len(columns)):
+class _Total:
+    """The classes of the shards so far, and their merged statistics in the first one's features."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.classes: tuple[str, ...] = ()
+        self.features: tuple[str, ...] = ()
+        self.statistics: ClassStatistics | None = None
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def add(self, part: Sample, own: ClassStatistics | None) -> Sample:
+        """Gives the part, with its classes spelt as the earlier ones spell them."""
+        known = self.classes
+        part = replace(part, classes=tuple(match_booleans(part.classes, known)))
+        self.classes = unite([known, part.classes])
+        self.features = self.features or part.features
+        if own is None:
+            return part
+        c = len(self.classes)
+        whole = self.statistics
+        if not _per_class(self.options, c, len(self.features)):
             own = replace(own, class_scatter=None)
             whole = None if whole is None else replace(whole, class_scatter=None)
-        own = aligned(own, places(part.classes, classes), c, columns)
-        with np.errstate(over="ignore", invalid="ignore"):
-            whole = own if whole is None else aligned(whole, places(known, classes), c).merged(own)
-    return stack(parts, classes), whole
+        columns = places(self.features, part.features)
+        own = aligned(own, places(part.classes, self.classes), c, columns)
+        if whole is not None:
+            own = aligned(whole, places(known, self.classes), c).merged(own)
+        self.statistics = own
+        return part
+
+
+def _gather_prepared(shards: Iterable[Sample], kept: Prepared) -> _Total:
+    total = _Total(kept.options)
+    features = kept.raw.features
+    for shard in map(labelled, shards):
+        if shard.classes:
+            shard = replace(shard, X=matching_columns(shard, features), features=features)
+            shard = passed_through(kept.steps[1:], shard)  # the reader has blanked its codes
+            total.add(shard, _gather(shard, kept.options))
+    return total

@@ -3,42 +3,38 @@
 import numpy as np
 import orjson
 
-from fisherlens.core.data.sample import UNLABELLED, Outline, Sample
-from fisherlens.core.numerics.arrays import Floats, blocks
+from fisherlens.core.data.sample import UNLABELLED, Sample
+from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.jobs.blobs.base import Payload
 from fisherlens.jobs.idempotency import Key
 from fisherlens.jobs.ids import new_token
 from fisherlens.jobs.incomplete import INCOMPLETE_FILE, pack_incomplete
-from fisherlens.jobs.records import StoredDataset, now
-from fisherlens.jobs.replies import ClassCount, Dataset, IgnoredColumn
+from fisherlens.jobs.records import Description, StoredDataset
 from fisherlens.jobs.store import Store
+from fisherlens.tables.options import ReadOptions
 from fisherlens.tables.table import Table
 
 
-def describe(table: Table, name: str | None, missing_values: str | None) -> Dataset:
-    """The description of a table that has no id yet."""
+def describe(table: Table, name: str | None, options: ReadOptions) -> Description:
     outline = table.sample.outline()
-    return Dataset(
-        id="",
+    return Description(
         name=name,
-        created_at=now(),
         n_samples=outline.n_samples,
-        n_features=len(outline.features),
         n_groups=outline.n_groups,
         features=list(outline.features),
+        repeated_features=table.repeated_features,
+        ignored_columns=dict(table.ignored_columns),
         label=table.label,
         label_guessed=table.label_guessed,
-        classes=[ClassCount(label=label, count=count) for label, count in outline.counts.items()],
-        ignored_columns=[
-            IgnoredColumn(name=column.name, reason=column.reason)
-            for column in table.ignored_columns
-        ],
+        counts=outline.counts,
         dropped_rows=table.dropped_rows,
-        missing_values=missing_values,
+        missing_values=options.missing_values,
+        measured_values=options.measured_values,
+        impute=outline.gaps.impute,
         decimal=table.decimal,
         constant_row=_constant_row(table.sample),
-        repeated_features=table.repeated_features,
         warnings=table.warnings,
+        left_out=table.left_out,
     )
 
 
@@ -52,32 +48,40 @@ def _constant_row(sample: Sample) -> list[float] | None:
     return X[rows[0]].tolist() if constant else None
 
 
-def outline_of(dataset: Dataset, *, labelled: bool = True) -> Outline:
-    counts = {each.label: each.count for each in dataset.classes} if labelled else {}
-    return Outline(dataset.n_samples, tuple(dataset.features), counts, dataset.n_groups)
-
-
 def save_dataset(
-    store: Store, owner: str, token: str, key: Key | None, table: Table, dataset: Dataset
+    store: Store, owner: str, token: str, key: Key | None, table: Table, description: Description
 ) -> StoredDataset:
     sample = table.sample
+    first_line = first_if_consecutive(sample.lines)
     optional: dict[str, Payload | None] = {
         "weights.npy": sample.weights,
         "groups.npy": sample.groups,
+        "lines.npy": sample.lines if first_line is None else None,
         "ids.json": None if table.ids is None else orjson.dumps(table.ids),
         INCOMPLETE_FILE: None if table.incomplete is None else pack_incomplete(table.incomplete),
     }
     files = {name: payload for name, payload in optional.items() if payload is not None}
-    id = f"{StoredDataset.prefix}_{token}"
     record = StoredDataset(
         owner=owner,
-        id=id,
+        id=f"{StoredDataset.prefix}_{token}",
         folder=new_token(),
         key=key.digest if key else None,
-        dataset=dataset.model_copy(update={"id": id}),
+        description=description,
+        first_line=first_line,
         optional_files=list(files),
     )
     return store.add(record, {"X.npy": _narrowed(sample.X), "y.npy": sample.y, **files})
+
+
+def first_if_consecutive(lines: Integers | None) -> int | None:
+    """Of ascending lines. Most tables lose no row, and then one number tells them all."""
+    if lines is None or int(lines[-1]) - int(lines[0]) != len(lines) - 1:
+        return None
+    return int(lines[0])
+
+
+def lines_from(first_line: int | None, count: int) -> Integers | None:
+    return None if first_line is None else np.arange(first_line, first_line + count)
 
 
 def _narrowed(X: Floats) -> Payload:
@@ -97,10 +101,12 @@ def load_sample(store: Store, record: StoredDataset) -> Sample:
     return Sample(
         X=arrays["X.npy"].astype(float, copy=False),
         y=np.array(arrays["y.npy"]),
-        classes=tuple(each.label for each in record.dataset.classes),
-        features=tuple(record.dataset.features),
+        classes=tuple(record.description.counts),
+        features=tuple(record.description.features),
         weights=arrays.get("weights.npy"),
         groups=arrays.get("groups.npy"),
+        lines=arrays.get("lines.npy", lines_from(record.first_line, record.description.n_samples)),
+        gaps=record.description.gaps,
     )
 
 

@@ -13,8 +13,8 @@ from fisherlens.jobs.history import history_files
 from fisherlens.jobs.ids import new_token
 from fisherlens.jobs.live import Run
 from fisherlens.jobs.queue import all_tasks
-from fisherlens.jobs.records import SHARDS, Outcome, StoredDataset, StoredJob
-from fisherlens.jobs.replies import JobError, Point, Status
+from fisherlens.jobs.records import SHARDS, Failure, Outcome, StoredDataset, StoredJob
+from fisherlens.jobs.status import Status
 from fisherlens.jobs.store import Marker, Store, file_path
 from fisherlens.jobs.timings import record_timings
 from fisherlens.jobs.views import outcome_path, read_outcome, view_ended
@@ -28,7 +28,7 @@ def end_job(
     status: Status,
     run: Run,
     *,
-    error: JobError | None = None,
+    error: Failure | None = None,
     warnings: Sequence[str] = (),
     files: Mapping[str, Payload] | None = None,
 ) -> Outcome:
@@ -45,7 +45,7 @@ def end_job(
         folder=folder,
         attempt=run.attempt,
         n_points=len(run.points),
-        last_point=Point(**run.points[-1]) if run.points else None,
+        last_point=run.points[-1] if run.points else None,
         started_at=run.started_at,
         warnings=list(warnings),
         error=error,
@@ -78,7 +78,7 @@ def _attempt_folder(attempt: int) -> str:
     return f"attempt-{attempt}"
 
 
-def fail_job(backend: Backend, job: StoredJob, error: JobError) -> None:
+def fail_job(backend: Backend, job: StoredJob, error: Failure) -> None:
     end_job(backend, job, Status.FAILED, backend.live.run(job.id), error=error)
 
 

@@ -1,14 +1,10 @@
 """What a submission holds beside its method's options. Nothing here may import numpy."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from fisherlens.core.errors import InvalidInput
-from fisherlens.core.options import DEFAULT_METHOD
-
-M = TypeVar("M", bound=BaseModel)
+from fisherlens.core.methods.registry import DEFAULT_METHOD
 
 MAX_SHARDS = 10_000
 
@@ -23,12 +19,3 @@ class DatasetField(BaseModel):
     dataset: str | Annotated[list[str], Field(min_length=1, max_length=MAX_SHARDS)] = Field(
         description="A dataset's id, or a list of ids that are shards of one table"
     )
-
-
-def parse_fields(shape: type[M], values: Mapping[str, Any]) -> M:
-    try:
-        return shape.model_validate(values)
-    except ValidationError as error:
-        name = str(error.errors()[0]["loc"][0])
-        detail = f"`{name}`: {error.errors()[0]['msg']}. {shape.model_fields[name].description}."
-        raise InvalidInput("invalid_option", detail) from error

@@ -1,91 +1,104 @@
-"""A stored table's incomplete rows, which come back for a model that needs none of their gaps."""
+"""A stored table's incomplete rows, which come back for a model that can answer them."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from fisherlens.core.data.features import matching_columns, positions
 from fisherlens.core.data.sample import UNLABELLED, Sample
 from fisherlens.core.model import archive
+from fisherlens.core.model.model import Model
+from fisherlens.core.model.preparation import unusable
 from fisherlens.core.numerics.arrays import Booleans
 from fisherlens.core.training.merging import places
-from fisherlens.jobs.records import StoredDataset
-from fisherlens.jobs.replies import ClassCount, Dataset
+from fisherlens.core.wording import left_out_rows
+from fisherlens.jobs.migrations import INCOMPLETE_ROWS
+from fisherlens.jobs.records import Description, StoredDataset
 from fisherlens.jobs.store import Store
 from fisherlens.tables.table import Incomplete
-from fisherlens.tables.wording import left_out_rows
 
 INCOMPLETE_FILE = "incomplete.npz"
-_KIND = "table of incomplete rows"
+_ARRAYS = ("X", "y", "weights", "groups", "lines")
 
 
 def pack_incomplete(rows: Incomplete) -> bytes:
-    sample = rows.sample
-    header = {"classes": sample.classes, "ids": rows.ids, "noun": rows.noun}
-    arrays = {name: getattr(sample, name) for name in ("X", "y", "weights", "groups")}
-    return archive.pack(_KIND, header, arrays | {"places": rows.places, "lines": rows.lines})
+    stored = {name: getattr(rows.sample, name) for name in ("classes", *_ARRAYS)}
+    stored |= {"ids": rows.ids, "places": rows.places, "noun": rows.noun}
+    return archive.pack(INCOMPLETE_ROWS, stored)
 
 
-def described_for(store: Store, record: StoredDataset, features: Sequence[str]) -> Dataset:
-    """The dataset as it is for a model of these features. Refuses one that cannot serve it."""
-    dataset = record.dataset
-    positions(features, dataset.features, dataset.repeated_features)
-    if not (found := _usable(store, record, features)):
-        return dataset
-    rows, usable = found
-    counts = Counter({each.label: each.count for each in dataset.classes})
-    counts.update(rows.sample.classes[code] for code in rows.sample.y[usable] if code != UNLABELLED)
-    outdated = left_out_rows(rows.lines, rows.noun)
-    warnings = [warning for warning in dataset.warnings if warning not in outdated]
-    changes = {
-        "n_samples": dataset.n_samples + int(usable.sum()),
-        "classes": [ClassCount(label=label, count=count) for label, count in counts.items()],
-        "warnings": warnings + left_out_rows(rows.lines[~usable], rows.noun),
-    }
-    return dataset.model_copy(update=changes)
-
-
-def restored(
-    store: Store,
-    record: StoredDataset,
-    features: Sequence[str],
-    sample: Sample,
-    ids: list[str] | None = None,
-) -> tuple[Sample, list[str] | None]:
-    """The dataset's sample and ids, with the rows that have all these features back in place."""
-    if not (found := _usable(store, record, features)):
-        return sample, ids
-    rows, usable = found
-
-    def joined(kept: Any, more: Any) -> Any:
-        return np.insert(kept, rows.places[usable], more[usable], axis=0)
-
-    more = rows.sample
-    classes = tuple(dict.fromkeys([*sample.classes, *more.classes]))
-    whole = Sample(
-        joined(matching_columns(sample, features), matching_columns(more, features)),
-        joined(sample.y, np.append(places(more.classes, classes), UNLABELLED)[more.y]),
-        classes,
-        tuple(features),
-        None if sample.weights is None else joined(sample.weights, more.weights),
-        None if sample.groups is None else joined(sample.groups, more.groups),
-    )
-    return whole, ids and joined(np.array(ids, object), np.array(rows.ids, object)).tolist()
-
-
-def _usable(
-    store: Store, record: StoredDataset, features: Sequence[str]
-) -> tuple[Incomplete, Booleans] | None:
-    if INCOMPLETE_FILE not in record.optional_files:
-        return None
-    file = store.read_file(record, record.folder, INCOMPLETE_FILE)
-    with archive.unpack(_KIND, file) as (header, arrays):
-        names = tuple(header["classes"]), tuple(record.dataset.features)
-        sample = Sample(
-            arrays["X"], arrays["y"], *names, arrays.get("weights"), arrays.get("groups")
+def _unpack(data: bytes, features: list[str]) -> Incomplete:
+    with archive.unpack(INCOMPLETE_ROWS, data) as stored:
+        arrays: dict[str, Any] = {name: stored.get(name) for name in _ARRAYS}
+        return Incomplete(
+            sample=Sample(classes=tuple(stored["classes"]), features=tuple(features), **arrays),
+            ids=stored["ids"],
+            places=stored["places"],
+            noun=stored["noun"],
         )
-        rows = Incomplete(sample, header["ids"], arrays["places"], arrays["lines"], header["noun"])
-    usable = np.asarray(~np.isnan(matching_columns(sample, features)).any(axis=1))
-    return (rows, usable) if usable.any() else None
+
+
+@dataclass(frozen=True)
+class Restoring:
+    """A dataset as it is for one model."""
+
+    record: StoredDataset
+    model: Model
+    rows: Incomplete | None  # None if no incomplete row comes back
+    usable: Booleans
+
+    @classmethod
+    def of(cls, store: Store, record: StoredDataset, model: Model) -> Self:
+        """Refuses a dataset that lacks the model's features."""
+        table = record.description
+        positions(model.features, table.features, table.repeated_features)
+        if INCOMPLETE_FILE not in record.optional_files:
+            return cls(record, model, None, np.empty(0, bool))
+        rows = _unpack(store.read_file(record, record.folder, INCOMPLETE_FILE), table.features)
+        usable = ~unusable(np.isnan(matching_columns(rows.sample, model.features)), model.gaps)
+        return cls(record, model, rows if usable.any() else None, usable)
+
+    def description(self) -> Description:
+        table = self.record.description
+        if self.rows is None:
+            return table
+        more = self.rows.sample
+        counts = Counter(table.counts)
+        counts.update(more.classes[code] for code in more.y[self.usable] if code != UNLABELLED)
+        warnings = [warning for warning in table.warnings if warning != table.left_out]
+        changes = {
+            "n_samples": table.n_samples + int(self.usable.sum()),
+            "counts": dict(counts),
+            "warnings": warnings + left_out_rows(more.line_numbers[~self.usable], self.rows.noun),
+        }
+        return table.model_copy(update=changes)
+
+    def sample(self, kept: Sample) -> Sample:
+        """The dataset's sample, with the rows back in their places."""
+        if self.rows is None:
+            return kept
+        more = self.rows.sample
+        features = self.model.features
+        classes = tuple(dict.fromkeys([*kept.classes, *more.classes]))
+        return replace(
+            kept,
+            X=self._joined(matching_columns(kept, features), matching_columns(more, features)),
+            y=self._joined(kept.y, np.append(places(more.classes, classes), UNLABELLED)[more.y]),
+            classes=classes,
+            features=features,
+            weights=self._joined(kept.weights, more.weights),
+            groups=self._joined(kept.groups, more.groups),
+            lines=self._joined(kept.lines, more.lines),
+        )
+
+    def ids(self, kept: list[str] | None) -> list[str] | None:
+        if self.rows is None or kept is None:
+            return kept
+        return list(self._joined(np.array(kept, object), np.array(self.rows.ids, object)))
+
+    def _joined(self, kept: Any, more: Any) -> Any:
+        if self.rows is None or kept is None:
+            return kept
+        return np.insert(kept, self.rows.places[self.usable], more[self.usable], axis=0)

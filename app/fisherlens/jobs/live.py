@@ -9,7 +9,8 @@ import orjson
 from redis import Redis
 
 from fisherlens.jobs.history import Cursor, RawPoint
-from fisherlens.jobs.replies import JobError, Point, Shape
+from fisherlens.jobs.records import Failure
+from fisherlens.jobs.replies import Point, Shape
 
 BATCH_POINTS = 250
 _PAGE_BATCHES = 100
@@ -103,16 +104,16 @@ class Live:
         points, _ = self.points(job_id, Cursor(), batches=None)
         return Run(latest.attempt, latest.started_at, points)
 
-    def note_fault(self, job_id: str, fault: JobError) -> None:
+    def note_fault(self, job_id: str, fault: Failure) -> None:
         state = live_keys(job_id)[1]
         with self._redis.pipeline() as pipeline:
             pipeline.hset(state, "fault", fault.model_dump_json())
             pipeline.expire(state, 60)
             pipeline.execute()
 
-    def fault(self, job_id: str) -> JobError | None:
+    def fault(self, job_id: str) -> Failure | None:
         text = self._redis.hget(live_keys(job_id)[1], "fault")
-        return JobError.model_validate_json(text) if text else None
+        return Failure.model_validate_json(text) if text else None
 
     def announce_end(self, job_id: str) -> None:
         """Wakes those who wait for the job, and tells any worker still on it to stop."""

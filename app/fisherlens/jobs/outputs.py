@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,25 @@ from fisherlens.core.data.sample import Sample
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.jobs.blobs.base import Payload
+from fisherlens.jobs.datasets import first_if_consecutive, lines_from
 from fisherlens.jobs.errors import Conflict
+from fisherlens.jobs.migrations import FITTED_ROWS, with_format
 from fisherlens.jobs.records import StoredJob
-from fisherlens.jobs.replies import Status
+from fisherlens.jobs.status import Status
 from fisherlens.jobs.store import Store
 from fisherlens.jobs.views import read_outcome
+from fisherlens.tables.table import JobColumns
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Projection:
+    """The rows that a job was fitted to."""
+
     Y: Floats
     labels: list[str | None]
     ids: list[str] | None
+    rows: Integers | None  # each row's line in its file, if the dataset kept them
+    shards: Integers | None  # for a job of shards, each row's place in their list
 
 
 def labels_at(classes: Sequence[str], places: Integers) -> list[Any]:
@@ -32,22 +40,54 @@ def labels_at(classes: Sequence[str], places: Integers) -> list[Any]:
     return labels
 
 
-def output_files(model: Model, sample: Sample, ids: list[str] | None) -> dict[str, Payload]:
+def output_files(
+    model: Model, sample: Sample, ids: list[str] | None = None, shards: Integers | None = None
+) -> dict[str, Payload]:
+    Y = model.transform(matching_columns(sample, model.features))
+    answered = ~np.isnan(Y[:, 0])  # the others have gaps by the codes of the source, or of a shard
+    lines = None if sample.lines is None else sample.lines[answered]
+    first_line = first_if_consecutive(lines) if shards is None else None
+    rows = {
+        "format": FITTED_ROWS.number,
+        "labels": labels_at(sample.classes, sample.y[answered]),
+        "ids": ids and list(compress(ids, answered.tolist())),
+        "first_line": first_line,
+        "lines": lines if first_line is None else None,
+        "shard_sizes": None if shards is None else np.bincount(shards[answered]),
+    }
     return {
         "model.npz": model.to_bytes(),
-        "Y.npy": model.transform(matching_columns(sample, model.features)),
-        "rows.json": orjson.dumps({"labels": labels_at(sample.classes, sample.y), "ids": ids}),
+        "Y.npy": Y if answered.all() else Y[answered],
+        "rows.json": orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY),
     }
 
 
-def read_model(store: Store, job: StoredJob) -> bytes:
-    return store.read_file(job, _folder(store, job), "model.npz")
+def read_model(store: Store, job: StoredJob) -> tuple[Model, int]:
+    """And the size of its file."""
+    file = store.read_file(job, _folder(store, job), "model.npz")
+    return Model.from_bytes(file, job_codes=job.codes), len(file)
+
+
+def job_columns(job: StoredJob, model: Model) -> JobColumns:
+    """What the reader needs, to read another file as the job's own was read."""
+    return JobColumns(model.features, job.label, job.decimal, model.gaps, job.measured_values)
 
 
 def read_projection(store: Store, job: StoredJob) -> Projection:
     folder = _folder(store, job)
-    rows = orjson.loads(store.read_file(job, folder, "rows.json"))
-    return Projection(store.read_array(job, folder, "Y.npy"), **rows)
+    rows = FITTED_ROWS.upgraded(
+        with_format(orjson.loads(store.read_file(job, folder, "rows.json")))
+    )
+    Y = store.read_array(job, folder, "Y.npy")
+    lines = rows["lines"]
+    sizes = rows["shard_sizes"]
+    return Projection(
+        Y=Y,
+        labels=rows["labels"],
+        ids=rows["ids"],
+        rows=lines_from(rows["first_line"], len(Y)) if lines is None else np.array(lines),
+        shards=None if sizes is None else np.repeat(np.arange(len(sizes)), sizes),
+    )
 
 
 def _folder(store: Store, job: StoredJob) -> str:

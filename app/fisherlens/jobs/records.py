@@ -1,11 +1,16 @@
-"""The JSON records of store format 1. A change here must leave stored records readable."""
+"""The JSON records of the store. A change here needs a migration, in `migrations.py`."""
 
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
 
-from fisherlens.jobs.replies import Dataset, JobError, Point, Shape, Status
+from fisherlens.core.data.sample import GapRule, Outline
+from fisherlens.core.formats import Format
+from fisherlens.core.options.lists import split_list
+from fisherlens.jobs import migrations
+from fisherlens.jobs.status import Status
+from fisherlens.tables.options import Mark
 
 # Folders among a job's files
 SHARDS = "shards"  # the statistics of each shard gathered so far
@@ -16,13 +21,53 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Record(Shape):
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Stored(Frozen):
+    """An object of the store. It is written with the number of its format."""
+
+    format: ClassVar[Format]
+
+
+class Description(Frozen):
+    """A table, and how it was read."""
+
+    name: str | None
+    created_at: datetime = Field(default_factory=now)
+    n_samples: int
+    n_groups: int | None
+    features: list[str]
+    repeated_features: list[str]  # those that only a suffix tells apart
+    ignored_columns: dict[str, str]  # the reason for each
+    label: str | None
+    label_guessed: bool
+    counts: dict[str, int]  # rows by label, in the order of the classes
+    dropped_rows: int
+    missing_values: str | None
+    measured_values: str | None
+    impute: bool
+    decimal: Mark | None
+    constant_row: list[float] | None  # the labelled rows' values, if they are all the same
+    warnings: list[str]
+    left_out: str | None  # the warning, among those, that lists the dropped rows
+
+    @property
+    def gaps(self) -> GapRule:
+        return GapRule(tuple(split_list(self.missing_values)), self.impute)
+
+    def outline(self, *, labelled: bool = True) -> Outline:
+        counts = self.counts if labelled else {}
+        return Outline(self.n_samples, tuple(self.features), counts, self.n_groups, self.gaps)
+
+
+class Record(Stored):
     """Writing a record is what makes its thing exist, so it is written after the thing's files."""
 
     collection: ClassVar[str]
     prefix: ClassVar[str]  # of the id
 
-    format: Literal[1] = 1
     owner: str
     id: str
     folder: str  # of this writer's files; a repeated request may write beside it
@@ -32,21 +77,26 @@ class Record(Shape):
 class StoredDataset(Record):
     collection = "datasets"
     prefix = "dataset"
+    format = migrations.DATASET
 
-    dataset: Dataset
+    description: Description
+    first_line: int | None  # in the file, if the rows follow each other from there
     optional_files: list[str]
 
 
 class StoredJob(Record):
     collection = "jobs"
     prefix = "job"
+    format = migrations.JOB
 
     dataset: str | list[str]
     source: str | None
     name: str | None
     label: str | None  # the column that holds the labels of new rows
-    missing_values: str | None  # the codes that mark gaps in new rows
-    decimal: Literal["point", "comma"] | None = None  # for new rows that show none
+    codes: list[str]  # for no data, of all its datasets
+    impute: bool
+    measured_values: list[str]  # usual codes that are no gaps in its tables
+    decimal: Mark | None  # for new rows that show none
     labelled: bool  # whether the dataset's labels count
     method: str
     options: dict[str, Any]
@@ -57,6 +107,10 @@ class StoredJob(Record):
     created_at: datetime = Field(default_factory=now)
 
     @property
+    def gaps(self) -> GapRule:
+        return GapRule(tuple(self.codes), self.impute)
+
+    @property
     def shards(self) -> list[str]:
         return self.dataset if isinstance(self.dataset, list) else []
 
@@ -65,24 +119,31 @@ class StoredJob(Record):
         return self.dataset if isinstance(self.dataset, list) else [self.dataset]
 
 
-class Outcome(Shape):
+class Failure(Frozen):
+    code: str
+    detail: str
+
+
+class Outcome(Stored):
     """How a job ended. Only one can be written, so it settles every race to end the job."""
 
-    format: Literal[1] = 1
+    format = migrations.OUTCOME
+
     status: Status
     folder: str  # of the history and, on success, the model and the projection
     attempt: int | None
     n_points: int
-    last_point: Point | None
+    last_point: dict[str, Any] | None  # as in the pages of points
     started_at: datetime | None
     finished_at: datetime = Field(default_factory=now)
     warnings: list[str]
-    error: JobError | None
+    error: Failure | None
 
 
-class Claim(Shape):
+class Claim(Stored):
     """What an Idempotency-Key was first used for."""
 
-    format: Literal[1] = 1
+    format = migrations.CLAIM
+
     fingerprint: str
     token: str

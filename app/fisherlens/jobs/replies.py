@@ -1,28 +1,17 @@
 """The shapes that the service replies with. The client reads them with the same classes."""
 
 from datetime import datetime
-from enum import StrEnum
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from fisherlens.jobs.status import Status
 
 Item = TypeVar("Item")
 
 
 class Shape(BaseModel):
     model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
-
-
-class Status(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
-    CANCELED = "canceled"
-
-    @property
-    def ended(self) -> bool:
-        return self not in (Status.QUEUED, Status.RUNNING)
 
 
 class ClassCount(Shape):
@@ -51,6 +40,8 @@ class Dataset(Shape):
     ignored_columns: list[IgnoredColumn]
     dropped_rows: int
     missing_values: str | None = Field(description="As given. Jobs apply it to new rows too")
+    measured_values: str | None = Field(None, description="As given")
+    impute: bool = Field(False, description="Whether jobs fill its gaps, and those of new rows")
     decimal: Literal["point", "comma"] | None = Field(
         None, description="The mark of a text file. It settles doubts in a job's new rows"
     )

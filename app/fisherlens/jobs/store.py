@@ -16,15 +16,15 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from numpy.typing import NDArray
-from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json, to_json
 
 from fisherlens.jobs.blobs.base import Blobs, Payload
 from fisherlens.jobs.errors import NotFound, Unavailable
 from fisherlens.jobs.ids import is_id, new_token
-from fisherlens.jobs.records import Record, StoredDataset, StoredJob
+from fisherlens.jobs.records import Record, Stored, StoredDataset, StoredJob
 
 R = TypeVar("R", bound=Record)
-M = TypeVar("M", bound=BaseModel)
+M = TypeVar("M", bound=Stored)
 
 TOMBSTONE = "-deleted"
 
@@ -88,16 +88,19 @@ class Store:
 
     def settle(self, path: str, value: M) -> M:
         """Of several writers the first wins; all are given what it wrote."""
-        while not self.blobs.create(path, value.model_dump_json().encode()):
+        data = to_json({"format": value.format.number} | dict(value))
+        while not self.blobs.create(path, data):
             if stands := self.read(type(value), path):
                 return stands
         return value
 
     def read(self, shape: type[M], path: str) -> M | None:
         data = self.blobs.read(path)
+        if data is None:
+            return None
         try:
-            return None if data is None else shape.model_validate_json(data)
-        except ValidationError as error:
+            return shape.model_validate(shape.format.upgraded(from_json(data)))
+        except (LookupError, TypeError, ValueError) as error:
             detail = "A stored record is damaged, or was written by a newer fisherlens."
             raise Unavailable("unreadable_record", detail) from error
 

@@ -8,27 +8,29 @@ from typing import Any
 
 from redis import RedisError
 
+from fisherlens.core import refusals
 from fisherlens.core.data.features import match_names, positions
 from fisherlens.core.data.labels import lookalikes
 from fisherlens.core.data.names import folded
+from fisherlens.core.data.sample import Outline
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.fitting import check, estimate_memory
+from fisherlens.core.methods.registry import parse_options
 from fisherlens.core.model.model import Model
-from fisherlens.core.options import Options, parse_options
+from fisherlens.core.options.base import Options
+from fisherlens.core.options.lists import split_list
 from fisherlens.core.shards import check_shards, estimate_shard_memory, merge_outlines, row_share
 from fisherlens.core.training.checks import constant_features
 from fisherlens.core.wording import listed
 from fisherlens.jobs.backend import Backend
-from fisherlens.jobs.datasets import outline_of
 from fisherlens.jobs.errors import Conflict, QueueFull
-from fisherlens.jobs.fields import JobFields, parse_fields
+from fisherlens.jobs.fields import JobFields
 from fisherlens.jobs.idempotency import Key
 from fisherlens.jobs.ids import new_token
-from fisherlens.jobs.incomplete import described_for
+from fisherlens.jobs.incomplete import Restoring
 from fisherlens.jobs.outputs import read_model
 from fisherlens.jobs.queue import Task, shard_tasks
-from fisherlens.jobs.records import StoredDataset, StoredJob
-from fisherlens.jobs.replies import Dataset
+from fisherlens.jobs.records import Description, StoredDataset, StoredJob
 from fisherlens.jobs.store import Store
 
 log = logging.getLogger(__name__)
@@ -39,7 +41,6 @@ SOURCE_FILE = "source.npz"
 @dataclass(frozen=True)
 class Source:
     job: StoredJob
-    file: bytes
     model: Model
 
 
@@ -58,14 +59,15 @@ class CheckedOrder:
     """An order that has been checked against its data."""
 
     order: Order
-    datasets: Sequence[Dataset]
+    datasets: Sequence[Description]
+    outline: Outline  # of the whole table
     row_share: float
     labelled: bool
 
 
 def take_order(backend: Backend, owner: str, values: Mapping[str, Any]) -> Order:
     given = {name: value for name, value in values.items() if value is not None}
-    fields = parse_fields(JobFields, given)
+    fields = refusals.parse(JobFields, given)
     rest = {name: value for name, value in given.items() if name not in JobFields.model_fields}
     options = parse_options(fields.method, rest)
     longest = backend.settings.max_job_seconds
@@ -81,24 +83,24 @@ def take_order(backend: Backend, owner: str, values: Mapping[str, Any]) -> Order
     return Order(owner, options, source, fields.time_limit or longest)
 
 
-def find_datasets(store: Store, order: Order, ids: str | list[str]) -> list[Dataset]:
+def find_datasets(store: Store, order: Order, ids: str | list[str]) -> list[Description]:
     ids = [ids] if isinstance(ids, str) else ids
     if len(set(ids)) < len(ids):
         raise InvalidInput("repeated_shard", "`dataset` names a shard twice. List each once.")
     records = store.blobs.map(lambda id: store.get(StoredDataset, order.owner, id), ids)
     if order.source:
-        return [described_for(store, record, order.source.model.features) for record in records]
-    return [record.dataset for record in records]
+        return [Restoring.of(store, record, order.source.model).description() for record in records]
+    return [record.description for record in records]
 
 
 def check_order(
-    backend: Backend, order: Order, datasets: Sequence[Dataset], sharded: bool
+    backend: Backend, order: Order, datasets: Sequence[Description], sharded: bool
 ) -> CheckedOrder:
     options = order.options
     source = order.source
     # A new scene's label must have been asked for, or be the column that the source learnt from.
     labelled = source is None or not datasets[0].label_guessed or _same_label(datasets[0], source)
-    outlines = [outline_of(dataset, labelled=labelled) for dataset in datasets]
+    outlines = [dataset.outline(labelled=labelled) for dataset in datasets]
     if sharded:
         _check_one_label(datasets)
         outline = merge_outlines(outlines)
@@ -108,8 +110,10 @@ def check_order(
         memory = estimate_shard_memory(options, outlines)
         share = row_share(options, outline)
     else:
-        check(options, outlines[0], source.model if source else None)
-        memory = estimate_memory(options, outlines[0])
+        outline = outlines[0]
+        model = source.model if source else None
+        check(options, outline, model)
+        memory = estimate_memory(options, outline, model)
         share = 1.0
     if source is None:
         _check_variation(datasets)
@@ -120,7 +124,7 @@ def check_order(
             "components, or upload the rows as shards."
         )
         raise InvalidInput("job_too_large", detail)
-    return CheckedOrder(order, datasets, share, labelled)
+    return CheckedOrder(order, datasets, outline, share, labelled)
 
 
 def submit(
@@ -139,7 +143,9 @@ def submit(
         name=first.name,
         label=(checked.labelled and first.label)
         or (order.source.job.label if order.source else None),
-        missing_values=first.missing_values,
+        codes=list(checked.outline.gaps.codes),
+        impute=checked.outline.gaps.impute,
+        measured_values=_measured_values(checked),
         decimal=first.decimal or (order.source.job.decimal if order.source else None),
         labelled=checked.labelled,
         method=options.pop("method"),
@@ -150,7 +156,8 @@ def submit(
         warnings=_warnings(checked),
     )
     # The job keeps a copy of its source, which may be deleted before the job runs.
-    job = backend.store.add(record, {SOURCE_FILE: order.source.file} if order.source else {})
+    files = {SOURCE_FILE: order.source.model.to_bytes()} if order.source else {}
+    job = backend.store.add(record, files)
     if job.folder == record.folder:
         log.info("job accepted", extra={"job_id": job.id, "method": job.method})
         with suppress(RedisError):  # the job is in the store, from which recovery queues it
@@ -167,7 +174,7 @@ def _check_room(backend: Backend, owner: str) -> None:
         raise QueueFull("queue_full", detail)
 
 
-def _check_one_label(shards: Sequence[Dataset]) -> None:
+def _check_one_label(shards: Sequence[Description]) -> None:
     names = {folded(shard.label): shard.label for shard in shards if shard.label}
     if len(names) > 1 and any(shard.label_guessed for shard in shards):
         detail = (
@@ -177,11 +184,11 @@ def _check_one_label(shards: Sequence[Dataset]) -> None:
         raise InvalidInput("shards_differ", detail)
 
 
-def _check_variation(datasets: Sequence[Dataset]) -> None:
+def _check_variation(datasets: Sequence[Description]) -> None:
     rows = [
         each.constant_row and dict(zip(each.features, each.constant_row, strict=True))
         for each in datasets
-        if each.classes
+        if each.counts
     ]
     if all(row and row == rows[0] for row in rows):
         raise constant_features()
@@ -190,22 +197,27 @@ def _check_variation(datasets: Sequence[Dataset]) -> None:
 def _find_source(store: Store, owner: str, id: str) -> Source:
     job = store.get(StoredJob, owner, id)
     try:
-        file = read_model(store, job)
+        model, _ = read_model(store, job)
     except Conflict as error:
         detail = f"The source must be a job that has succeeded. {error}"
         raise InvalidInput(error.code.replace("job", "source"), detail) from error
-    return Source(job, file, Model.from_bytes(file))
+    return Source(job, model)
 
 
-def _same_label(dataset: Dataset, source: Source) -> bool:
+def _same_label(dataset: Description, source: Source) -> bool:
     return match_names([source.job.label or ""], [dataset.label or ""]) == [0]
+
+
+def _measured_values(checked: CheckedOrder) -> list[str]:
+    source = checked.order.source
+    values = [value for each in checked.datasets for value in split_list(each.measured_values)]
+    return list(dict.fromkeys([*(source.job.measured_values if source else ()), *values]))
 
 
 def _warnings(checked: CheckedOrder) -> list[str]:
     warnings = [warning for dataset in checked.datasets for warning in dataset.warnings]
     if len(checked.datasets) > 1:
-        labels = (each.label for shard in checked.datasets for each in shard.classes)
-        warnings += lookalikes(dict.fromkeys(labels))
+        warnings += lookalikes(checked.outline.counts)
     if not checked.labelled:
         warnings.append(
             f"The column {checked.datasets[0].label!r} is not the source's label column, so the "

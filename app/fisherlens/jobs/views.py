@@ -1,4 +1,4 @@
-"""A job as its user sees it: from the store once it has ended, and from Redis until then."""
+"""Records as their user sees them. A job comes from Redis until it has ended."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,8 +8,9 @@ from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.history import Cursor, RawPoint, read_history
 from fisherlens.jobs.live import Latest
 from fisherlens.jobs.queue import all_tasks
-from fisherlens.jobs.records import SHARDS, Outcome, StoredJob
-from fisherlens.jobs.replies import Job, Page, Status
+from fisherlens.jobs.records import SHARDS, Outcome, StoredDataset, StoredJob
+from fisherlens.jobs.replies import ClassCount, Dataset, IgnoredColumn, Job, JobError, Page, Point
+from fisherlens.jobs.status import Status
 from fisherlens.jobs.store import Store, file_path
 
 _ALWAYS = ("progress", "events", "report")
@@ -30,6 +31,20 @@ def outcome_path(job: StoredJob) -> str:
 
 def read_outcome(store: Store, job: StoredJob) -> Outcome | None:
     return store.read(Outcome, outcome_path(job))
+
+
+def view_dataset(record: StoredDataset) -> Dataset:
+    table = record.description
+    changed = {
+        "id": record.id,
+        "n_features": len(table.features),
+        "classes": [ClassCount(label=label, count=count) for label, count in table.counts.items()],
+        "ignored_columns": [
+            IgnoredColumn(name=name, reason=reason)
+            for name, reason in table.ignored_columns.items()
+        ],
+    }
+    return Dataset.model_validate(dict(table) | changed)
 
 
 def view_job(backend: Backend, job: StoredJob) -> Job:
@@ -83,6 +98,9 @@ def _view(
     started_at = run.started_at if run else None
     finished_at = outcome.finished_at if outcome else None
     phase = latest.phase if latest else "gathering shards" if job.shards else "starting"
+    point = latest.point if latest else None
+    if outcome and outcome.last_point:
+        point = Point(**outcome.last_point)
     return Job(
         id=job.id,
         status=status,
@@ -95,14 +113,14 @@ def _view(
         direction=job.direction,
         phase=phase if status is Status.RUNNING else None,
         attempt=run.attempt if run else None,
-        progress=outcome.last_point if outcome else latest.point if latest else None,
+        progress=point,
         created_at=job.created_at,
         started_at=started_at,
         finished_at=finished_at,
         queue_seconds=_seconds(job.created_at, started_at),
         fit_seconds=_seconds(started_at, finished_at),
         warnings=[*job.warnings, *(outcome.warnings if outcome else ())],
-        error=outcome.error if outcome else None,
+        error=JobError(**dict(outcome.error)) if outcome and outcome.error else None,
         links=_links(job, status),
     )
 

@@ -2,14 +2,15 @@
 
 import base64
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from fisherlens.core.methods.registry import OPTIONS
+from fisherlens.core.model.decision import classify
 from fisherlens.core.model.model import Model
-from fisherlens.core.options import OPTIONS
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.outputs import Projection, labels_at, read_projection
 from fisherlens.jobs.records import StoredJob
@@ -85,9 +86,9 @@ def _findings(backend: Backend, record: StoredJob, model: Model) -> dict[str, An
 
 def _with_predictions(model: Model, rows: Projection) -> Projection:
     """A new scene has few labels or none, and one grey cloud would tell nothing."""
-    guesses = labels_at(model.classes, model.gaussians.classify(rows.Y))
+    guesses = labels_at(model.classes, classify(model.gaussians, rows.Y))
     labels = [label or guess for label, guess in zip(rows.labels, guesses, strict=True)]
-    return Projection(rows.Y, labels, rows.ids)
+    return replace(rows, labels=labels)
 
 
 def _render(template: str, **context: Any) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.numerics.thinning import thin
 from fisherlens.jobs.outputs import Projection
 
 MOST_CLASSES = 42  # that have a colour and a marker of their own
@@ -55,16 +56,16 @@ def _class_group(model: Model, place: int) -> dict[str, Any]:
 def _scatter(
     groups: list[dict[str, Any]], members: list[Integers], rows: Projection
 ) -> dict[str, Any]:
-    generator = np.random.default_rng(0)
-    share = _MOST_ROWS / len(rows.Y)
-    shown = 0
-    for group, index in zip(groups, members, strict=True):
-        if (size := max(round(share * len(index)), _LEAST_ROWS)) < len(index):
-            index = np.sort(generator.choice(index, size, replace=False))
+    sizes = np.array([len(index) for index in members])
+    strata = np.repeat(np.arange(len(members)), sizes)
+    quotas = np.maximum(np.round(sizes * _MOST_ROWS / len(rows.Y)).astype(np.intp), _LEAST_ROWS)
+    kept, _ = thin(strata, np.random.default_rng(0).random(len(strata)), quotas)
+    shown = np.concatenate(members)[kept]
+    for number, group in enumerate(groups):
+        index = shown[strata[kept] == number]
         group["columns"] = [_rounded(column) for column in rows.Y[index, :MOST_AXES].T]
         group["notes"] = [_note(rows, row) for row in index.tolist()]
-        shown += len(index)
-    return {"shown": shown}
+    return {"shown": len(shown)}
 
 
 def _note(rows: Projection, row: int) -> str:

@@ -6,14 +6,16 @@ from collections.abc import Collection
 import numpy as np
 
 from fisherlens.core.data.labels import lookalikes
-from fisherlens.core.data.sample import UNLABELLED, Sample
+from fisherlens.core.data.sample import UNLABELLED, GapRule, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.options.lists import split_list
+from fisherlens.core.wording import counted, numbered, quoted
 from fisherlens.tables.grid.cells import has_fractions, readings
 from fisherlens.tables.grid.grid import Grid, Levels
 from fisherlens.tables.layout.transposing import transpose_hint
 from fisherlens.tables.options import Limits, ReadOptions
-from fisherlens.tables.roles.features import match_features
+from fisherlens.tables.roles.features import check_header, match_features
 from fisherlens.tables.roles.joining import join_labels
 from fisherlens.tables.roles.label import (
     Labels,
@@ -26,7 +28,6 @@ from fisherlens.tables.roles.label import (
 from fisherlens.tables.roles.missing import check_nodata, resolve_gaps
 from fisherlens.tables.roles.non_features import EMPTY, check_numbers, id_column, non_features
 from fisherlens.tables.table import IgnoredColumn, Incomplete, JobColumns, Rows, Table
-from fisherlens.tables.wording import counted, numbered, quoted
 
 _ASKED = "named in `ignore`"
 _CODED_LABEL = re.compile(r"class|label|species|diagnos|target|categ|code", re.IGNORECASE)
@@ -72,45 +73,48 @@ def assemble_table(
     check_nodata(grid, columns, options)
     weights = _weights(grid, fields.weight)
     groups = _groups(grid, fields.group)
-    kept = resolve_gaps(grid, columns, labels.levels, options.missing, fixed_features=bool(like))
+    kept = resolve_gaps(grid, columns, labels.levels, options.missing, like)
     y, classes = _among(labels.levels, kept.rows, by_value=bool(options.hints.codes))
     limits.check_classes(len(classes))
-    warnings = [*grid.warnings, *labels.warnings, *_left_out(grid, reasons), *kept.warnings]
+    warnings = [*grid.warnings, *labels.warnings, *_left_out(grid, reasons)]
+    warnings += filter(None, [kept.left_out, *kept.warnings])
     warnings += _unlabelled(grid, y, kept.rows) + lookalikes(classes)
     reasons |= dict.fromkeys(np.setdiff1d(columns, kept.columns, True).tolist(), "missing values")
     features = tuple(like.features if like else (grid.names[j] for j in kept.columns.tolist()))
 
     def sample(X: Floats, levels: Levels, rows: Integers) -> Sample:
         return Sample(
-            X,
-            levels.codes,
-            tuple(levels.names),
-            features,
-            None if weights is None else weights[rows],
-            None if groups is None else groups[rows],
+            X=X,
+            y=levels.codes,
+            classes=tuple(levels.names),
+            features=features,
+            weights=None if weights is None else weights[rows],
+            groups=None if groups is None else groups[rows],
+            lines=grid.lines[rows],
+            gaps=GapRule(tuple(split_list(options.missing_values)), options.missing == "impute"),
         )
 
     incomplete = None
     if (rows := kept.incomplete) is not None:  # before `extract` writes over them
         incomplete = Incomplete(
-            sample(grid.values[np.ix_(rows, columns)], _among(labels.levels, rows), rows),
-            ids and [ids[i] for i in rows.tolist()],
-            np.searchsorted(kept.rows, rows),
-            grid.lines[rows],
-            grid.row_noun,
+            sample=sample(grid.values[np.ix_(rows, columns)], _among(labels.levels, rows), rows),
+            ids=ids and [ids[i] for i in rows.tolist()],
+            places=np.searchsorted(kept.rows, rows),
+            noun=grid.row_noun,
         )
     dropped = grid.height - len(kept.rows)
     return Table(
-        sample(grid.extract(kept.rows, kept.columns), Levels(y, classes), kept.rows),
-        [ids[i] for i in kept.rows.tolist()] if ids and dropped else ids,
-        labels.name,
-        labels.guessed,
-        [IgnoredColumn(grid.names[j], reason) for j, reason in sorted(reasons.items())],
-        dropped,
-        warnings,
-        [name for name in features if name in grid.repeated],
-        grid.decimal,
-        incomplete,
+        sample=sample(grid.extract(kept.rows, kept.columns), Levels(y, classes), kept.rows),
+        ids=[ids[i] for i in kept.rows.tolist()] if ids and dropped else ids,
+        label=labels.name,
+        label_guessed=labels.guessed,
+        ignored_columns=[IgnoredColumn(grid.names[j], why) for j, why in sorted(reasons.items())],
+        dropped_rows=dropped,
+        warnings=warnings,
+        left_out=kept.left_out,
+        repeated_features=[name for name in features if name in grid.repeated],
+        decimal=grid.decimal,
+        incomplete=incomplete,
     )
 
 
@@ -118,6 +122,8 @@ def assemble_rows(grid: Grid, options: ReadOptions, like: JobColumns) -> Rows:
     fields = _Fields(grid, options, label_is_elsewhere=False)
     reasons = non_features(grid, [fields.label])
     columns, _ = _features(grid, fields, fields.label, reasons, like)
+    if options.header is None:
+        check_header(grid, columns, like.features)
     used = set(columns.tolist())
     ids = _ids(grid, {j: reason for j, reason in reasons.items() if j not in used})
     return Rows(grid.extract(np.arange(grid.height), columns), ids)

@@ -11,11 +11,10 @@ import simdjson
 from fisherlens.core.data.features import match_names, positions
 from fisherlens.core.data.names import repeated_names, unique_names
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.wording import listed
+from fisherlens.core.wording import listed, quoted
 from fisherlens.tables.formats.arrays import matrix_from_lists
 from fisherlens.tables.names import is_id_name
 from fisherlens.tables.table import Rows
-from fisherlens.tables.wording import quoted
 
 _SMALL = 2**11  # bytes below which orjson is the faster
 _LARGEST_KEPT = 2**25  # a parser is twice as fast when reused, but holds on to its buffers
@@ -37,9 +36,8 @@ def parse_with_rows(body: bytes) -> dict[str, Any]:
     return (_plain_document(body) if len(body) > _SMALL else None) or parse_object(body)
 
 
-def rows_from_body(body: bytes, features: Sequence[str]) -> Rows:
+def rows_from_document(document: dict[str, Any], features: Sequence[str]) -> Rows:
     """Read the JSON document `{"X": rows}`, whose `features` may name the columns."""
-    document = parse_with_rows(body)
     X = document.get("X")
     header = document.get("features")
     if X is None:

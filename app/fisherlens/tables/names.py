@@ -6,9 +6,8 @@ from collections.abc import Sequence
 
 from fisherlens.core.data.names import NameIndex
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.wording import listed
-from fisherlens.tables.options import split_list
-from fisherlens.tables.wording import quoted
+from fisherlens.core.options.lists import split_list
+from fisherlens.core.wording import listed, quoted
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "species", "diagnosis"})
 # These are as usual for a measured quantity as for a class.

@@ -1,24 +1,15 @@
 """What a user can say about a file, and the limits that it is held to."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from fisherlens.core.errors import InvalidInput, TooLarge
-
-
-def _as_text(value: Any) -> Any:
-    """A program gives positions as numbers and lists as lists, where a form gives text."""
-    if isinstance(value, list | tuple):
-        return json.dumps([str(item) for item in value])
-    return str(value) if type(value) in (int, float) else value
-
-
-Text = Annotated[str | None, BeforeValidator(_as_text)]
-
+from fisherlens.core import refusals
+from fisherlens.core.errors import TooLarge
+from fisherlens.core.options.gaps import MissingValues
+from fisherlens.core.options.lists import Text
 
 Mark: TypeAlias = Literal["point", "comma"]
 
@@ -28,6 +19,7 @@ class Hints(NamedTuple):
 
     decimal: Mark | None = None  # the mark of the job's table
     codes: tuple[float, ...] = ()  # labels with a fraction, whose last zeros count
+    features: Sequence[str] = ()  # the job's, if each row is to get an answer and none is skipped
 
 
 class ReadOptions(BaseModel):
@@ -56,11 +48,15 @@ class ReadOptions(BaseModel):
     )
     missing: Literal["drop_rows", "drop_features", "impute"] | None = Field(
         None,
-        description="What to do about gaps; `impute` fills in the feature's mean. Left blank, "
-        "incomplete rows go, or incomplete features if there are more features than rows.",
+        description="What to do about gaps; `impute` fills in the feature's mean, in new rows too. "
+        "Left blank, incomplete rows go, or incomplete features if there are more features than "
+        "rows.",
     )
-    missing_values: Text = Field(
-        None, description="Further codes for a missing value, separated by commas: `-9999,n.d.`"
+    missing_values: MissingValues = None
+    measured_values: Text = Field(
+        None,
+        description="Usual codes for no data, such as `65535`, that are measurements in this "
+        "table; or `all`.",
     )
     sheet: Text = Field(None, description="The sheet of a workbook: its name, or its position.")
     transpose: bool | None = Field(
@@ -87,6 +83,11 @@ class ReadOptions(BaseModel):
     def hints(self) -> Hints:
         return self._hints
 
+    @property
+    def keeps_every_row(self) -> bool:
+        """As new rows must. The rows of a transposed file are features, and may be skipped."""
+        return bool(self._hints.features) and not self.transpose
+
     def hinting(self, **hints: Any) -> Self:
         options = self.model_copy()
         options._hints = self._hints._replace(**hints)
@@ -94,29 +95,7 @@ class ReadOptions(BaseModel):
 
 
 def parse_read_options(values: Mapping[str, Any]) -> ReadOptions:
-    """Read options from a form's fields, where blank means absent."""
-    given = {name: value for name, value in values.items() if value not in (None, "")}
-    try:
-        return ReadOptions.model_validate(given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        name = str(fault["loc"][0]) if fault["loc"] else ""
-        if name not in ReadOptions.model_fields:
-            known = ", ".join(ReadOptions.model_fields)
-            detail = f"There is no field {name!r} for reading a table. The fields are: {known}."
-            raise InvalidInput("unknown_option", detail) from None
-        detail = f"`{name}` cannot be {fault['input']!r}. {fault['msg']}."
-        raise InvalidInput("invalid_option", detail) from None
-
-
-def split_list(field: str | None) -> list[str]:
-    """The items of a field that lists several. A JSON array allows for commas within an item."""
-    try:
-        items = json.loads(field) if field and field.startswith('["') else None
-    except (ValueError, RecursionError):
-        items = None
-    items = items or (field or "").removeprefix("[]").split(",")
-    return [text for item in items if (text := str(item).strip())]
+    return refusals.parse(ReadOptions, refusals.given(values))
 
 
 @dataclass(frozen=True)

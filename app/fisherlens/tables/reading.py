@@ -1,12 +1,12 @@
 """Reading a file or arrays, to fit or to transform."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from fisherlens.core.data.labels import is_fraction
 from fisherlens.core.errors import FisherlensError, InvalidInput, TooLarge
 from fisherlens.tables.assembling import assemble_rows, assemble_table
 from fisherlens.tables.formats import read_grids, starts_with
@@ -15,12 +15,11 @@ from fisherlens.tables.grid.grid import Grid
 from fisherlens.tables.layout.rows import data_rows
 from fisherlens.tables.layout.transposing import transposed
 from fisherlens.tables.options import Limits, ReadOptions
-from fisherlens.tables.roles.features import starts_with_names
-from fisherlens.tables.roles.missing import blank_array, blank_codes
+from fisherlens.tables.roles.features import header_hint, starts_with_names
+from fisherlens.tables.roles.missing import blank_codes
 from fisherlens.tables.table import JobColumns, Rows, Table
 
 _NO_OPTIONS = ReadOptions()
-_FRACTION = re.compile(r"-?\d+\.\d+")
 
 
 def read_table(
@@ -35,6 +34,7 @@ def read_table(
 
     With `like`, the features are those of a fitted job, and no label is guessed.
     """
+    options = like.added_to(options) if like else options
 
     def read(*codes: float) -> Table:
         hinted = options.hinting(codes=codes)
@@ -45,7 +45,7 @@ def read_table(
 
     with _within_memory():
         table = read()
-        codes = [float(label) for label in table.sample.classes if _FRACTION.fullmatch(label)]
+        codes = [float(label) for label in table.sample.classes if is_fraction(label)]
         if not codes:
             return table
         # Numbers keep no text, and 1.1 and 1.10 are two codes. Few tables have such labels.
@@ -69,6 +69,7 @@ def table_from_arrays(
     limits.check_columns(len(X[0]))
     limits.check_bytes(8 * len(X) * len(X[0]))
     options = options or _NO_OPTIONS
+    options = like.added_to(options) if like else options
     grid, apart = array_grids(
         np.require(X, float, "W") if is_array else matrix_from_lists(X, len(X[0])),
         y,
@@ -82,20 +83,18 @@ def table_from_arrays(
 def read_rows(file: BinaryIO, like: JobColumns, options: ReadOptions, limits: Limits) -> Rows:
     """Read the features of a fitted job, with a row for each row of the file."""
     with _within_memory():
-        if starts_with(file, NPY_MAGIC) and options == _NO_OPTIONS:
+        if starts_with(file, NPY_MAGIC) and options.model_fields_set <= {"missing_values"}:
             X = view_npy(file, limits)
             if X.shape[1] == len(like.features):
-                return Rows(blank_array(X, None))
+                return Rows(X)
+        options = like.added_to(options).hinting(features=like.features)
         grid, _ = _read(file, options, limits, like)
-        grid = _prepared(grid, options, limits, keep_empty=True)
-        return assemble_rows(grid, options, like)
+        return assemble_rows(_by_sample(grid, options, limits), options, like)
 
 
 def _read(
     file: BinaryIO, options: ReadOptions, limits: Limits, like: JobColumns | None
 ) -> tuple[Grid, Grid | None]:
-    if like and like.decimal:
-        options = options.hinting(decimal=like.decimal)
     grids = read_grids(file, options, limits)
     if not (like and options.header is None and starts_with_names(grids[0], like.features)):
         return grids
@@ -106,7 +105,7 @@ def _read(
 def _table(
     grid: Grid, apart: Grid | None, options: ReadOptions, limits: Limits, like: JobColumns | None
 ) -> Table:
-    grid = _prepared(grid, options, limits)
+    grid = _by_sample(grid, options, limits)
     if apart is not None and apart.is_array:
         apart = blank_codes(apart, options)
         if apart.height != grid.height:
@@ -117,14 +116,12 @@ def _table(
     return assemble_table(grid, apart, options, limits, like)
 
 
-def _prepared(
-    grid: Grid, options: ReadOptions, limits: Limits, *, keep_empty: bool = False
-) -> Grid:
+def _by_sample(grid: Grid, options: ReadOptions, limits: Limits) -> Grid:
     """A grid with a row for each sample, and no other."""
-    if not grid.is_array:
-        grid = data_rows(grid, keep_empty=keep_empty and not options.transpose)
+    if not (grid.is_array or options.keeps_every_row):
+        grid = data_rows(grid)
     if not grid.values.size:
-        detail = "The table has no rows of data. Check the file, or set `header=false`."
+        detail = "The table has no rows of data." + (header_hint(grid) or " Check the file.")
         raise InvalidInput("empty_table", detail)
     if options.transpose:
         limits.check_columns(grid.height)
@@ -134,7 +131,7 @@ def _prepared(
 
 def _read_labels(file: BinaryIO, options: ReadOptions, limits: Limits) -> Grid:
     try:
-        return _prepared(read_grids(file, options, limits)[0], options, limits)
+        return _by_sample(read_grids(file, options, limits)[0], options, limits)
     except FisherlensError as error:
         raise type(error)(error.code, f"In the `labels` file: {error.detail}") from error
 

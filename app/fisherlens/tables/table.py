@@ -1,12 +1,13 @@
 """What reading gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fisherlens.core.data.sample import Sample
+from fisherlens.core.data.sample import GapRule, Sample
 from fisherlens.core.numerics.arrays import Floats, Integers
-from fisherlens.tables.options import Mark
+from fisherlens.core.options.lists import join_list, split_list
+from fisherlens.tables.options import Mark, ReadOptions
 
 
 class IgnoredColumn(NamedTuple):
@@ -14,18 +15,17 @@ class IgnoredColumn(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Incomplete:
     """The rows left out for their gaps, which a model that needs fewer features can still use."""
 
     sample: Sample  # with NaN for the gaps
     ids: list[str] | None
     places: Integers  # how many of the kept rows come before each
-    lines: Integers  # where each is in the file
     noun: str  # what a row is in the file
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Table:
     """A sample, with an account of how it was read."""
 
@@ -36,6 +36,7 @@ class Table:
     ignored_columns: list[IgnoredColumn]
     dropped_rows: int
     warnings: list[str]
+    left_out: str | None  # the warning, among those, that lists the dropped rows
     repeated_features: list[str]  # those that only a suffix tells apart
     decimal: Mark | None
     incomplete: Incomplete | None
@@ -43,11 +44,24 @@ class Table:
 
 @dataclass(frozen=True)
 class JobColumns:
-    """The columns that a job was fitted to."""
+    """The columns that a job was fitted to, and how they were read."""
 
     features: Sequence[str]
     label: str | None = None
     decimal: Mark | None = None
+    gaps: GapRule = field(default_factory=GapRule)
+    measured_values: Sequence[str] = ()
+
+    def added_to(self, options: ReadOptions) -> ReadOptions:
+        """A file's own fields add to what the job knows, and do not replace it."""
+        codes = dict.fromkeys([*self.gaps.codes, *split_list(options.missing_values)])
+        measured = dict.fromkeys([*self.measured_values, *split_list(options.measured_values)])
+        changes = {
+            "missing": options.missing or ("impute" if self.gaps.impute else None),
+            "missing_values": join_list(list(codes)) or None,
+            "measured_values": join_list(list(measured)) or None,
+        }
+        return options.model_copy(update=changes).hinting(decimal=self.decimal)
 
 
 @dataclass(slots=True)

@@ -12,6 +12,7 @@ from fisherlens.jobs.datasets import save_dataset
 from fisherlens.jobs.idempotency import Key, claim_token, made_earlier
 from fisherlens.jobs.records import StoredDataset
 from fisherlens.jobs.replies import Dataset, Page
+from fisherlens.jobs.views import view_dataset
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -21,18 +22,18 @@ async def upload_dataset(request: Request, who: Who) -> Response:
     """Store a table for several jobs to use. The reply tells how it was read."""
     async with receive(request) as body:
         record = await body.work(who.service, lambda: _upload(who, body, body.key(request)))
-    return shape_reply(record.dataset, 201, {"Location": f"/v1/datasets/{record.id}"})
+    return shape_reply(view_dataset(record), 201, {"Location": f"/v1/datasets/{record.id}"})
 
 
 @router.get("", response_model=Page[Dataset])
 def list_datasets(who: Who, after: spec.After = "", limit: spec.Limit = 50) -> Response:
     records, cursor = who.backend.store.page(StoredDataset, who.owner, after, limit)
-    return shape_reply(Page[Dataset](items=[record.dataset for record in records], next=cursor))
+    return shape_reply(Page[Dataset](items=list(map(view_dataset, records)), next=cursor))
 
 
 @router.get("/{id}", response_model=Dataset)
 def get_dataset(who: Who, id: str) -> Response:
-    return shape_reply(who.dataset(id).dataset)
+    return shape_reply(view_dataset(who.dataset(id)))
 
 
 @router.delete("/{id}", status_code=204)

@@ -11,13 +11,15 @@ from fisherlens.api import spec, tensors
 from fisherlens.api.bodies import Body, receive_bytes
 from fisherlens.api.forms import FILE
 from fisherlens.api.model_cache import Served
+from fisherlens.api.queries import refuse_unknown
 from fisherlens.api.replies import JSON
 from fisherlens.api.routes import health
-from fisherlens.api.routes.new_rows import check_prediction_size, is_quick, likeliest_labels
+from fisherlens.api.routes.new_rows import check_prediction_size, is_quick
 from fisherlens.api.service import Service, service_of
 from fisherlens.api.tensors import BINARY, HEADER_LENGTH, OutputName, Tensor, Values
 from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.jobs.errors import NotFound
+from fisherlens.jobs.outputs import labels_at
 from fisherlens.tables.table import Rows
 
 router = APIRouter(prefix="/v2", tags=["open inference"])
@@ -84,7 +86,8 @@ def is_server_ready(request: Request) -> State:
 @router.get(_MODEL, openapi_extra=_BY_ID)
 async def describe_model(request: Request) -> ModelMetadata:
     model = (await _served(request)).model
-    width, components = model.W.shape
+    width = len(model.features)
+    components = model.W.shape[1]
     return ModelMetadata(
         name=request.path_params["id"],
         inputs=[Tensor(name="X", datatype="FP64", shape=[-1, width])],
@@ -114,7 +117,8 @@ async def is_model_ready(request: Request) -> ModelState:
     openapi_extra=_INFERENCE,
 )
 async def infer(request: Request) -> Response:
-    """Project and classify the rows of `X`. A row with NaN gives NaN and an empty label."""
+    """Project and classify the rows of `X`. A row with no answer gives NaN and no label."""
+    refuse_unknown(request, ())
     service = service_of(request)
     served = await _served(request)
     setting = "max_upload_bytes" if HEADER_LENGTH in request.headers else "max_json_bytes"
@@ -142,13 +146,15 @@ def _answer(request: Request, service: Service, served: Served, data: bytes) -> 
     split = _json_length(request, len(data), service.settings.max_json_bytes)
     message = tensors.parse_request(data[:split])
     X = tensors.read_input(message.inputs[0], memoryview(data)[split:], model.features)
-    X = served.with_gaps(X)
     wanted = message.wanted()
-    values: dict[OutputName, Values] = {"Y": model.transform(X)} if "Y" in wanted else {}
-    if wanted.keys() - {"Y"}:
+    values: dict[OutputName, Values]
+    if wanted.keys() == {"Y"}:
+        values = {"Y": model.transform(X)}
+    else:
         check_prediction_size(model, Rows(X), service.limits)
-        values["probabilities"] = probabilities = model.predict_proba(X)
-        values["label"] = [label or "" for label in likeliest_labels(model, probabilities)]
+        Y, places, probabilities = model.answer(X)
+        labels = [label or "" for label in labels_at(model.classes, places)]
+        values = {"Y": Y, "label": labels, "probabilities": probabilities}
     head = {"model_name": request.path_params["id"], "model_version": _VERSION}
     if message.id is not None:
         head["id"] = message.id

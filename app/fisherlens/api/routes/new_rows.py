@@ -1,8 +1,8 @@
 """Transform and predict. These are direct routes: see `Gate`."""
 
 from collections.abc import Callable
+from typing import Any
 
-import numpy as np
 from fastapi import APIRouter, Request, Response
 
 from fisherlens.api import spec
@@ -19,24 +19,24 @@ from fisherlens.api.replies import (
 )
 from fisherlens.api.service import Service, service_of
 from fisherlens.api.shapes import Prediction, ProjectedRows
-from fisherlens.core.data.sample import UNLABELLED
-from fisherlens.core.errors import TooLarge
+from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.core.model.model import Model
-from fisherlens.core.numerics.arrays import Floats
+from fisherlens.core.options.lists import split_list
+from fisherlens.core.wording import listed
 from fisherlens.jobs.outputs import labels_at
-from fisherlens.tables.json_rows import rows_from_body
-from fisherlens.tables.options import Limits, parse_read_options
+from fisherlens.tables.json_rows import parse_with_rows, rows_from_document
+from fisherlens.tables.options import Limits, ReadOptions, parse_read_options
 from fisherlens.tables.reading import read_rows
-from fisherlens.tables.table import JobColumns, Rows
+from fisherlens.tables.table import Rows
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["new rows"], responses=spec.OTHER_FORMATS)
 
-Answer = Callable[[Model, Rows, Format, Limits], Response]
+Reply = Callable[[Model, Rows, Format, Limits], Response]
 
 
 @router.post("/transform", response_model=ProjectedRows, openapi_extra=spec.ROWS_REQUEST)
 async def transform(request: Request) -> Response:
-    """Project rows. Columns are matched by name; a row with gaps gives nulls."""
+    """Project rows. Columns are matched by name. A gap gives nulls, unless the job imputes."""
     return await _answer(request, _projected)
 
 
@@ -46,16 +46,16 @@ async def predict(request: Request) -> Response:
     return await _answer(request, _predicted)
 
 
-async def _answer(request: Request, answer: Answer) -> Response:
+async def _answer(request: Request, reply: Reply) -> Response:
     service = service_of(request)
     served = await service.models.served(request.scope["owner"], request.path_params["id"])
     if not is_json(request):
         async with receive(request) as body:
-            return await body.work(service, lambda: _work(service, served, body, answer))
+            return await body.work(service, lambda: _work(service, served, body, reply))
     body = await receive_json(request)
     if is_quick(body, served.model):
-        return _work(service, served, body, answer)
-    return await body.work(service, lambda: _work(service, served, body, answer))
+        return _work(service, served, body, reply)
+    return await body.work(service, lambda: _work(service, served, body, reply))
 
 
 def is_quick(body: Body, model: Model) -> bool:
@@ -63,17 +63,34 @@ def is_quick(body: Body, model: Model) -> bool:
     return body.size * len(model.classes) <= 2**19
 
 
-def _work(service: Service, served: Served, body: Body, answer: Answer) -> Response:
-    model = served.model
+def _work(service: Service, served: Served, body: Body, reply: Reply) -> Response:
     format = parse_format(body.fields.pop("format", "json"))
     if body.json is None:
-        options = parse_read_options({"missing_values": served.missing_values} | body.fields)
-        like = JobColumns(model.features, decimal=served.decimal)
-        rows = read_rows(body.file, like, options, service.limits)
+        options = parse_read_options(body.fields)
+        _check_missing(options, served.model)
+        codes = split_list(options.missing_values)
+        rows = read_rows(body.file, served.columns, options, service.limits)
     else:
-        rows = rows_from_body(body.json, model.features)
-        rows.X = served.with_gaps(rows.X)
-    return answer(model, rows, format, service.limits)
+        document = parse_with_rows(body.json)
+        codes = _codes(body.fields) if body.fields else []
+        if "missing_values" in document:
+            codes += _codes({"missing_values": document["missing_values"]})
+        rows = rows_from_document(document, served.model.features)
+    return reply(served.model.with_missing_values(codes), rows, format, service.limits)
+
+
+def _check_missing(options: ReadOptions, model: Model) -> None:
+    if options.missing and (options.missing == "impute") != model.gaps.impute:
+        detail = "What becomes of a gap in new rows is settled by the fit. Give `missing` to that."
+        raise InvalidInput("unused_option", detail)
+
+
+def _codes(fields: dict[str, Any]) -> list[str]:
+    """Of the fields for reading, JSON rows have a use for `missing_values` alone."""
+    options = parse_read_options(fields)
+    if unused := sorted(options.model_fields_set - {"missing_values"}):
+        raise InvalidInput("unused_option", f"JSON rows have no use for {listed(unused)}.")
+    return split_list(options.missing_values)
 
 
 def _projected(model: Model, rows: Rows, format: Format, limits: Limits) -> Response:
@@ -87,10 +104,10 @@ def _projected(model: Model, rows: Rows, format: Format, limits: Limits) -> Resp
 
 def _predicted(model: Model, rows: Rows, format: Format, limits: Limits) -> Response:
     check_prediction_size(model, rows, limits)
-    probabilities = model.predict_proba(rows.X)
+    _, places, probabilities = model.answer(rows.X)
     if format == "npy":
         return npy_reply("probabilities", probabilities)
-    labels = likeliest_labels(model, probabilities)
+    labels = labels_at(model.classes, places)
     if format == "json":
         document = {"labels": labels, "classes": model.classes, "probabilities": probabilities}
         return json_reply(with_ids(document, rows.ids))
@@ -103,8 +120,3 @@ def check_prediction_size(model: Model, rows: Rows, limits: Limits) -> None:
     if len(rows.X) > most:
         detail = f"With {len(model.classes):,} classes, send at most {most:,} rows at a time."
         raise TooLarge("reply_too_large", detail)
-
-
-def likeliest_labels(model: Model, probabilities: Floats) -> list[str | None]:
-    gaps = np.isnan(probabilities[:, 0])
-    return labels_at(model.classes, np.where(gaps, UNLABELLED, probabilities.argmax(axis=1)))

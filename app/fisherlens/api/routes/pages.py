@@ -12,7 +12,7 @@ from fisherlens.api.forms import fit_form
 from fisherlens.api.routes.results import w_reply
 from fisherlens.api.service import JobId, Who
 from fisherlens.core.model.model import Model
-from fisherlens.jobs.replies import Status
+from fisherlens.jobs.status import Status
 from fisherlens.jobs.views import view_job, view_jobs
 from fisherlens.report import assets
 from fisherlens.report.pages import Html, home_page, report_page
@@ -47,7 +47,8 @@ async def get_report(who: Who, id: JobId, download: Download = False) -> Respons
 
 
 @router.get("/assets/{name}", include_in_schema=False)
-def get_asset(name: str) -> Response:
+def get_asset(name: str, v: str = "") -> Response:
+    """`v` only tells a browser's cache that the file has changed."""
     if name not in assets.NAMES:
         raise HTTPException(404)
     asset = assets.asset(name)

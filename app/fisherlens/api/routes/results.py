@@ -16,7 +16,7 @@ from fisherlens.api.replies import (
 from fisherlens.api.service import JobId, Who
 from fisherlens.api.shapes import FullResult, Matrix, TrainingRows
 from fisherlens.core.model.model import Model
-from fisherlens.jobs.outputs import read_model, read_projection
+from fisherlens.jobs.outputs import read_projection
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["results"])
 
@@ -40,23 +40,27 @@ def get_projection(who: Who, id: JobId, format: FormatQuery = "json") -> Respons
     """The rows that the job was fitted to, projected."""
     rows = read_projection(who.backend.store, who.job(id))
     if format == "csv":
-        return csv_reply("projection", {"id": rows.ids, **components(rows.Y), "label": rows.labels})
+        places = {"row": rows.rows, "shard": rows.shards}
+        return csv_reply(
+            "projection", {"id": rows.ids, **components(rows.Y), "label": rows.labels, **places}
+        )
     return npy_reply("projection", rows.Y) if format == "npy" else json_reply(vars(rows))
 
 
 @router.get("/model", response_class=Response, responses={200: {"content": {_NPZ: {}}}})
-def download_model(who: Who, id: JobId) -> Response:
+async def download_model(who: Who, id: JobId) -> Response:
     """One plain file that `fisherlens.load` opens, to project and predict with no service."""
-    return download(read_model(who.backend.store, who.job(id)), "model.npz", _NPZ)
+    model = await who.service.models.get(who.owner, id)
+    return download(await run_sync(model.to_bytes), "model.npz", _NPZ)
 
 
 def _matrix(model: Model) -> dict[str, object]:
-    return {"W": model.W, "center": model.center, "features": model.features}
+    return {"W": model.W, "center": model.center, "features": model.prepared_features}
 
 
 def w_reply(model: Model, format: Format) -> Response:
     if format == "csv":
         return csv_reply(
-            "W", {"feature": model.features, **components(model.W), "center": model.center}
+            "W", {"feature": model.prepared_features, **components(model.W), "center": model.center}
         )
     return npy_reply("W", model.W) if format == "npy" else json_reply(_matrix(model))

@@ -7,18 +7,24 @@ from fastapi import APIRouter, Request, Response
 
 from fisherlens.api import spec
 from fisherlens.api.bodies import Body, receive
+from fisherlens.api.model_cache import Served
 from fisherlens.api.replies import shape_reply
 from fisherlens.api.service import Caller, JobId, Who
 from fisherlens.api.shapes import ScoreReply
 from fisherlens.api.uploads import Upload
-from fisherlens.core.data.features import matching_columns
+from fisherlens.core.data.sample import Sample
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.fitting import as_seen_by
+from fisherlens.core.model.decision import classify
 from fisherlens.core.model.model import Model
+from fisherlens.core.model.preparation import usable_rows
+from fisherlens.core.model.scoring import score_labels
+from fisherlens.core.model.steps.imputing import Imputing
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.result import Score
 from fisherlens.core.wording import listed
 from fisherlens.jobs.datasets import load_sample
-from fisherlens.jobs.incomplete import described_for, restored
+from fisherlens.jobs.incomplete import Restoring
 from fisherlens.jobs.outputs import Projection, labels_at, read_projection
 
 _FEW_SEEN = 0.05  # of the rows
@@ -29,37 +35,47 @@ router = APIRouter(prefix="/v1/jobs/{id}", tags=["new rows"])
 @router.post("/score", response_model=ScoreReply, openapi_extra=spec.SCORE_REQUEST)
 async def score(request: Request, who: Who, id: JobId) -> Response:
     """The error on labelled rows: a file, `{X, y}`, or `{dataset}`."""
-    model = await who.service.models.get(who.owner, id)
+    served = await who.service.models.served(who.owner, id)
     async with receive(request) as body:
-        return shape_reply(await body.work(who.service, lambda: _score(who, id, model, body)))
+        return shape_reply(await body.work(who.service, lambda: _score(who, id, served, body)))
 
 
-def _score(who: Caller, id: str, model: Model, body: Body) -> ScoreReply:
+def _score(who: Caller, id: str, served: Served, body: Body) -> ScoreReply:
     job = who.job(id)
+    model = served.model
     upload = Upload.of(body)
     dataset_id = upload.others.pop("dataset", None)
     upload.refuse_others()
     if dataset_id is None:
-        table, _ = upload.read_for(job, model, who.service.limits)
+        table, _ = upload.read(who.service.limits, served.columns)
         sample = table.sample
         warnings = table.warnings
     else:
         _check_dataset(dataset_id, upload)
         record = who.dataset(dataset_id)
-        store = who.backend.store
-        warnings = described_for(store, record, model.features).warnings
-        sample, _ = restored(store, record, model.features, load_sample(store, record))
+        restoring = Restoring.of(who.backend.store, record, model)
+        sample = restoring.sample(load_sample(who.backend.store, record))
+        warnings = restoring.description().warnings
     if not sample.classes:
         detail = f"No row has a label. Name their column with `label`; the job's was {job.label!r}."
         raise InvalidInput("no_labels", detail)
-    X = matching_columns(sample, model.features)
-    found = model.score(X, labels_at(sample.classes, sample.y), sample.weights)
-    warnings = [*warnings, *_unknown_labels(found, model)]
+    sample, left_out = usable_rows(as_seen_by(model, sample))
+    Y = model.transform(_filled(sample, model))
+    y = labels_at(sample.classes, sample.y)
+    found = score_labels(y, classify(model.gaussians, Y), model.classes, sample.weights)
+    warnings = [*warnings, *left_out, *_unknown_labels(found, model)]
     if dataset_id in job.datasets:
         warnings.append("The job was fitted to these rows: this is a training error.")
     else:
-        warnings += _seen_rows(model.transform(X), read_projection(who.backend.store, job))
-    return ScoreReply(**(dict(found) | {"warnings": warnings}))
+        warnings += _seen_rows(Y, read_projection(who.backend.store, job))
+    return ScoreReply(**dict(found), warnings=warnings)
+
+
+def _filled(sample: Sample, model: Model) -> Floats:
+    """A table that asks for imputing takes its own means, if the model has none."""
+    if model.gaps.impute or not sample.gaps.impute:
+        return sample.X
+    return Imputing.of(sample, np.arange(len(sample.y))).apply(sample.X)
 
 
 def _check_dataset(dataset_id: Any, upload: Upload) -> None:
@@ -67,6 +83,9 @@ def _check_dataset(dataset_id: Any, upload: Upload) -> None:
         raise InvalidInput("invalid_option", "`dataset` must be one id. Score shards one by one.")
     if upload.arrays and upload.arrays["X"] is not None:
         raise InvalidInput("invalid_option", "The body has both `dataset` and `X`. Send only one.")
+    if upload.reading:
+        detail = f"A dataset has been read already. Give {listed(upload.reading)} with its upload."
+        raise InvalidInput("unused_option", detail)
 
 
 def _unknown_labels(found: Score, model: Model) -> list[str]:

@@ -11,10 +11,12 @@ from fisherlens.api.bodies import Body, receive, receive_json
 from fisherlens.api.service import Caller, Who
 from fisherlens.api.uploads import Upload
 from fisherlens.api.waiting import Prefer, job_reply, wait_for_end, wanted_wait
+from fisherlens.core import refusals
 from fisherlens.jobs.datasets import save_dataset
 from fisherlens.jobs.errors import Unavailable
-from fisherlens.jobs.fields import DatasetField, parse_fields
+from fisherlens.jobs.fields import DatasetField
 from fisherlens.jobs.idempotency import Key, claim_token, made_earlier
+from fisherlens.jobs.outputs import job_columns
 from fisherlens.jobs.records import StoredJob
 from fisherlens.jobs.replies import Job
 from fisherlens.jobs.submission import (
@@ -64,7 +66,7 @@ def _accept(
 def _on_dataset(who: Caller, body: Body, key: Key | None) -> StoredJob:
     backend = who.backend
     values = body.fields | parse_object(body.json or b"")
-    ids = parse_fields(DatasetField, values).dataset
+    ids = refusals.parse(DatasetField, values).dataset
     del values["dataset"]
     order = take_order(backend, who.owner, values)
     datasets = find_datasets(backend.store, order, ids)
@@ -78,10 +80,8 @@ def _with_table(who: Caller, body: Body, key: Key | None) -> StoredJob:
     upload = Upload.of(body)
     order = take_order(backend, who.owner, upload.others)
     source = order.source
-    limits = who.service.limits
-    table, description = (
-        upload.read_for(source.job, source.model, limits) if source else upload.read(limits)
-    )
+    like = job_columns(source.job, source.model) if source else None
+    table, description = upload.read(who.service.limits, like)
     checked = check_order(backend, order, [description], sharded=False)
     token = claim_token(store, who.owner, key)
     dataset = save_dataset(store, who.owner, token, None, table, description)

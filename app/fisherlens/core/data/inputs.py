@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fisherlens.core.data.labels import label_text, number_text
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats, Integers
@@ -67,7 +68,8 @@ def numbered_features(d: int) -> tuple[str, ...]:
 def refuse_cell(X: Floats, wrong: NDArray[np.bool_], remedy: str) -> None:
     if wrong.any():
         row, column = np.unravel_index(wrong.argmax(), wrong.shape)
-        kind = "NaN" if np.isnan(X[row, column]) else "infinity"
+        value = float(X[row, column])
+        kind = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else number_text(value)
         raise InvalidInput(
             "not_finite", f"X has {kind} in row {row + 1}, column {column + 1}. {remedy}"
         )
@@ -85,12 +87,6 @@ def as_column(values: ArrayLike, name: str, n: int) -> NDArray[Any]:
             "wrong_shape", f"{name} has shape {column.shape}: give one value for each of {n} rows."
         )
     return column.ravel()
-
-
-def label_text(label: Any) -> str:
-    """1 and 1.0 are one class."""
-    whole = isinstance(label, float | np.floating) and float(label).is_integer()
-    return str(int(label) if whole else label)
 
 
 def encode(values: NDArray[Any]) -> tuple[NDArray[Any], Integers]:
@@ -117,3 +113,16 @@ def _encode_by_hash(values: NDArray[Any]) -> tuple[NDArray[Any], Integers]:
 def _is_missing(item: Any) -> bool:
     # NaN differs from itself, and pandas' NA answers a comparison with itself, not a truth value.
     return item is None or not isinstance(same := item == item, bool | np.bool_) or not same
+
+
+def as_weights(values: ArrayLike, n: int) -> Floats:
+    weights = as_numbers(as_column(values, "weights", n), "weights")
+    wrong = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if len(wrong):
+        raise InvalidInput(
+            "invalid_weight",
+            f"Row {wrong[0] + 1} has weight {weights[wrong[0]]}: give a finite number, 0 or more.",
+        )
+    if not weights.any():
+        raise InvalidInput("invalid_weight", "All weights are zero: give some rows more than 0.")
+    return weights

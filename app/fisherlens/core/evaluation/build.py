@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from fisherlens.core.evaluation.separability import separability
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
+from fisherlens.core.model.steps.base import Step
 from fisherlens.core.numerics.arrays import Floats
-from fisherlens.core.result import RankedFeature, Result, StopReason
+from fisherlens.core.result import RankedFeature, Result, Signature, StopReason
 from fisherlens.core.training.fit import Fit
 
 _UNFINISHED = {
@@ -24,6 +24,7 @@ def build_model(
     fitted: Fit,
     *,
     features: tuple[str, ...],
+    steps: tuple[Step, ...],
     classes: tuple[str, ...],
     ranking: list[RankedFeature],
     counts: Floats,
@@ -31,29 +32,14 @@ def build_model(
     original: Gaussians | None,
 ) -> Model:
     """See `Model` for the last three."""
-    gaussians = fitted.gaussians
-    reason = fitted.fields["stop_reason"]
-    fields = {
-        "method": method,
-        "n_components": fitted.W.shape[1],
-        "classes": classes,
-        "converged": reason.converged,
-        "explained": _explained(gaussians),
-        "signatures": _signatures(gaussians, classes),
-        "shared_covariance": gaussians.covariances[0].tolist() if gaussians.shared else None,
-        "calibration": gaussians.calibration,
-        "prior_power": gaussians.prior_power,
-        "separability": separability(gaussians, classes),
-        "feature_ranking": ranking,
-        "warnings": fitted.warnings + ([_UNFINISHED[reason]] if reason in _UNFINISHED else []),
-    } | {name: _finite(value) for name, value in fitted.fields.items()}
     return Model(
+        features=features,
+        steps=steps,
         W=fitted.W,
         center=fitted.center,
-        features=features,
+        gaussians=fitted.gaussians,
         classes=classes,
-        result=Result.model_validate(fields),
-        gaussians=gaussians,
+        result=_result(method, fitted, classes, ranking),
         counts=counts,
         scale=scale,
         class_covariances=fitted.class_covariances,
@@ -61,14 +47,46 @@ def build_model(
     )
 
 
-def _finite(value: Any) -> Any:
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def _result(
+    method: str, fitted: Fit, classes: Sequence[str], ranking: list[RankedFeature]
+) -> Result:
+    gaussians = fitted.gaussians
+    optimum = fitted.optimum
+    if optimum.stop_reason in _UNFINISHED:
+        fitted = fitted.warning(_UNFINISHED[optimum.stop_reason])
+    return Result(
+        method=method,
+        n_components=fitted.W.shape[1],
+        classes=list(classes),
+        J=_finite(optimum.J),
+        log_J=_finite(optimum.log_J),
+        iterations=optimum.iterations,
+        converged=optimum.stop_reason.converged,
+        stop_reason=optimum.stop_reason,
+        gradient_norm=_finite(optimum.gradient_norm),
+        shrinkage=fitted.shrinkage,
+        pooling=fitted.pooling,
+        explained=_explained(gaussians),
+        signatures=_signatures(gaussians, classes),
+        shared_covariance=gaussians.covariances[0].tolist() if gaussians.shared else None,
+        calibration=gaussians.calibration,
+        prior_power=gaussians.prior_power,
+        separability=separability(gaussians, classes),
+        feature_ranking=ranking,
+        validation=fitted.validation,
+        warnings=fitted.warnings,
+        **{name: value for section in fitted.details for name, value in section},
+    )
 
 
-def _signatures(gaussians: Gaussians, classes: Sequence[str]) -> list[dict[str, Any]]:
+def _finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
+
+
+def _signatures(gaussians: Gaussians, classes: Sequence[str]) -> list[Signature]:
     covariances = [None] * len(classes) if gaussians.shared else gaussians.covariances.tolist()
     return [
-        {"label": label, "prior": prior, "mean": mean, "covariance": covariance}
+        Signature(label=label, prior=prior, mean=mean, covariance=covariance)
         for label, prior, mean, covariance in zip(
             classes, gaussians.priors.tolist(), gaussians.means.tolist(), covariances, strict=True
         )

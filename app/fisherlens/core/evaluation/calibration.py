@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
+from fisherlens.core.numerics.thinning import even_picks
 
 # Gains in log-likelihood for a z of 1 and of 3. Folds share rows, so chance strays far.
 _SUGGESTIVE = 0.5
@@ -26,14 +27,21 @@ class Calibration(NamedTuple):
 
 
 def calibrate(
-    scores: Floats, y: Integers, log_priors: Floats, weights: Floats, size: float
+    scores: Floats,
+    y: Integers,
+    log_priors: Floats,
+    weights: Floats,
+    size: float,
+    *,
+    flawless: bool = False,
 ) -> Calibration:
     """From held-out (n, c) log-likelihoods, worth `size` independent rows. `weights` sum to 1.
+
+    `flawless` says that every row got its own label.
 
     Tempering the whole posterior changes no label, so that is the rule. The priors keep their
     full weight only where that is clearly better, or where the likelihoods seem to be noise.
     """
-    flawless = bool(((scores + log_priors).argmax(axis=1) == y).all())
     scores, y, weights = _fair_few(scores, y, weights)
     by_chance = log_priors[y]
     size = min(size, len(y))
@@ -55,7 +63,7 @@ def _fair_few(scores: Floats, y: Integers, weights: Floats) -> tuple[Floats, Int
     if len(y) <= most:
         return scores, y, weights
     order = np.lexsort([_margins(scores, y), y])
-    kept = order[np.searchsorted(np.cumsum(weights[order]), (np.arange(most) + 0.5) / most)]
+    kept = order[even_picks(weights[order], most)]
     return scores[kept], y[kept], np.full(most, 1 / most)
 
 
@@ -75,7 +83,7 @@ def _temper(
     few rows without error do not buy certainty.
     """
     margins = _margins(scores, y)
-    doubt = 1 / (len(y) + 2)
+    smoothing = 1 / (len(y) + 2)
     gaps = np.ascontiguousarray(scores.T) - scores[np.arange(len(y)), y]
     lifts = offsets[:, None] - offsets[y]
 
@@ -83,7 +91,7 @@ def _temper(
         own = -_log_sum(powers[:, None, None] * gaps + lifts)
         rival = np.maximum(own - powers[:, None] * margins, _LEAST_SCORE)
         own = np.logaddexp(own + math.log1p(-_STRAYS), by_chance + math.log(_STRAYS))
-        means: Floats = -((1 - doubt) * own + doubt * rival) @ weights
+        means: Floats = -((1 - smoothing) * own + smoothing * rival) @ weights
         return means
 
     # The loss need not be convex, so grids close in on it. The first goes down to no effect.

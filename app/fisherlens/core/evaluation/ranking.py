@@ -14,7 +14,7 @@ MOST_RANKED = 1000
 
 def rank_features(fitted: Fit, training: Training) -> list[RankedFeature]:
     weights = fitted.W @ _direction_weights(fitted.gaussians)
-    training.coordinates.standardise(weights, fitted.fields["shrinkage"])
+    training.coordinates.standardise(weights, fitted.shrinkage)
     parts = np.einsum("dk,dk->d", weights, weights)
     parts /= parts.sum() or 1.0
     order = np.argsort(-parts, kind="stable")[:MOST_RANKED]

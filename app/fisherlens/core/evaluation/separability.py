@@ -1,18 +1,18 @@
 """How far apart each pair of classes lies."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
+from fisherlens.core.result import Pair
 
 MOST_PAIRS = 1000
 
 
-def separability(gaussians: Gaussians, classes: Sequence[str]) -> list[dict[str, Any]]:
-    """The fields of a `Pair` for the pairs of least divergence, the least first."""
+def separability(gaussians: Gaussians, classes: Sequence[str]) -> list[Pair]:
+    """The pairs of least divergence, the least first."""
     first, second, divergences = _closest_pairs(gaussians)
     distances = divergences / 8 if gaussians.shared else _bhattacharyya(gaussians, first, second)
     figures = [
@@ -22,13 +22,13 @@ def separability(gaussians: Gaussians, classes: Sequence[str]) -> list[dict[str,
         -2 * np.expm1(-distances),
     ]
     return [
-        {
-            "classes": (classes[i], classes[j]),
-            "divergence": divergence,
-            "transformed_divergence": transformed,
-            "bhattacharyya": distance,
-            "jeffries_matusita": matusita,
-        }
+        Pair(
+            classes=(classes[i], classes[j]),
+            divergence=divergence,
+            transformed_divergence=transformed,
+            bhattacharyya=distance,
+            jeffries_matusita=matusita,
+        )
         for i, j, (divergence, transformed, distance, matusita) in zip(
             first.tolist(), second.tolist(), np.transpose(figures).tolist(), strict=True
         )
@@ -63,7 +63,7 @@ def _factors(gaussians: Gaussians) -> tuple[Floats, Floats]:
         means = means @ gaussians.whiteners[0]
         squares = np.einsum("ck,ck->c", means, means)[:, None]
         return np.hstack([means, squares, ones]), np.hstack([-2 * means, ones, squares])
-    precisions = gaussians.whiteners @ gaussians.whiteners.mT
+    precisions = gaussians.precisions
     pulls = np.einsum("cij,cj->ci", precisions, means)
     squares = np.einsum("ck,ck->c", pulls, means)[:, None]
     moments = gaussians.covariances + means[:, :, None] * means[:, None, :]

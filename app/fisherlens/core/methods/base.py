@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from fisherlens.core.data.sample import Outline, Sample
+from fisherlens.core.data.sample import Outline
 from fisherlens.core.model.model import Model
+from fisherlens.core.model.preparation import Prepared
 from fisherlens.core.progress import Observer
 from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.training import Training
@@ -22,13 +23,12 @@ class Supervised:
     check: Callable[[Any, Outline], None] = lambda options, outline: None  # beyond the usual
     memory: Callable[[Any, Outline], int] = lambda options, outline: 0  # bytes beyond the usual
     uses_rows: bool = False  # class statistics are not enough, so shards give it a sample
-    validates_itself: bool = False
 
 
 @dataclass(frozen=True)
 class Adaptation:
     """Carries a fitted model, the source, over to new rows."""
 
-    fit: Callable[[Sample, Any, Model, Observer], Model]
+    fit: Callable[[Prepared, Any, Model, Observer], Model]
     check: Callable[[Any, Outline, Model], None]
     memory: Callable[[Any, Outline], int]  # peak bytes, beyond the rows

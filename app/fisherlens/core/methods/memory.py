@@ -2,6 +2,7 @@
 
 from fisherlens.core.data.sample import Outline
 from fisherlens.core.evaluation.folds import count_folds
+from fisherlens.core.model.preparation import learning_steps
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.training.training import SMALL, is_cheap_per_class, is_wide
 
@@ -28,6 +29,7 @@ def working_memory(options: ProjectionOptions, outline: Outline, *, per_class: b
     fit = (8 + stacks * c) * r * r + 6 * c * r + 4 * covariances + d * (k + 24) + n * 6
     if not stacks:
         fit += n * k
+    fit += (n * d + n * d // 4) * len(learning_steps(outline, options))  # a copy, and its masks
     if validates:  # a fold is fitted beside the whole
         fit = 2 * fit + n * (c + c // 4 + 8) + (0 if is_wide(n, d) else n * d // 2)
     listed = c * k + (c if per_class else 1) * k * k

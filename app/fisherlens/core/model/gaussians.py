@@ -1,11 +1,11 @@
-"""A Gaussian for each class, and the rule that chooses between them."""
+"""A Gaussian for each class, and how likely a point is under each."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from fisherlens.core.numerics.arrays import Floats, Integers, blocks
+from fisherlens.core.numerics.arrays import Floats, blocks
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,11 @@ class Gaussians:
         inverse: Floats = np.linalg.inv(np.linalg.cholesky(self.covariances))
         return np.ascontiguousarray(inverse.mT)
 
+    @property
+    def precisions(self) -> Floats:
+        """The inverse of each covariance."""
+        return self.whiteners @ self.whiteners.mT
+
     @cached_property
     def log_determinants(self) -> Floats:
         logs: Floats = -2 * np.log(np.einsum("cii->ci", self.whiteners)).sum(axis=1)
@@ -35,31 +40,42 @@ class Gaussians:
     def log_priors(self) -> Floats:
         return np.log(np.maximum(self.priors, 1e-300))
 
-    @cached_property
-    def _linear_rule(self) -> tuple[Floats, Floats]:
-        means = self.means @ self.whiteners[0]
-        return self.whiteners[0] @ means.T, -0.5 * np.einsum("ck,ck->c", means, means)
-
     def log_likelihoods(self, Y: Floats) -> Floats:
-        """(n, c), less a term that is the same for all classes."""
+        """(n, c) for the rows of Y, less a term that is the same for all classes."""
         if self.shared:
             slopes, intercepts = self._linear_rule
             return Y @ slopes + intercepts
-        distances = np.empty((len(Y), len(self.means)))
-        for block in blocks(len(Y), self.means.size):
-            Z = (Y[block] - self.means[:, None]) @ self.whiteners
-            distances[block] = np.einsum("cnk,cnk->nc", Z, Z)
-        distances += self.log_determinants
-        distances *= -0.5
+        return (-0.5 * (self.distances(Y.T) + self.log_determinants[:, None])).T
+
+    def distances(self, points: Floats) -> Floats:
+        """(c, n) squared Mahalanobis distances, (y - m)' C^-1 (y - m), of (k, n) points.
+
+        With the points as columns, sums over classes and components run along whole rows.
+        """
+        if self.shared:
+            slopes, intercepts = self._linear_rule
+            white = self.whiteners[0].T @ points
+            distances = (-2 * slopes.T) @ points
+            distances += np.einsum("kn,kn->n", white, white)
+            distances -= 2 * intercepts[:, None]
+            return distances
+        c, k = self.means.shape
+        points = np.vstack([points, np.ones(points.shape[1])])
+        distances = np.empty((c, points.shape[1]))
+        for block in blocks(points.shape[1], c * k, at_least=256):
+            white = (self._whitening_maps @ points[:, block]).reshape(c, k, -1)
+            np.einsum("ckn,ckn->cn", white, white, out=distances[:, block])
         return distances
 
-    def scores(self, Y: Floats) -> Floats:
-        """(n, c) log posteriors, less a term that is the same for all classes."""
-        return self.calibration * self.log_likelihoods(Y) + self.prior_power * self.log_priors
+    @cached_property
+    def _linear_rule(self) -> tuple[Floats, Floats]:
+        """With one covariance, the classes' log-likelihoods differ by a linear function."""
+        means = self.means @ self.whiteners[0]
+        return self.whiteners[0] @ means.T, -0.5 * np.einsum("ck,ck->c", means, means)
 
-    def classify(self, Y: Floats) -> Integers:
-        """(n,), the likeliest class of each row."""
-        places = np.empty(len(Y), np.intp)
-        for block in blocks(len(Y), len(self.priors), at_least=256):
-            places[block] = self.scores(Y[block]).argmax(axis=1)
-        return places
+    @cached_property
+    def _whitening_maps(self) -> Floats:
+        """(c k, k + 1): one product takes (y, 1) to T'(y - m) for every class."""
+        turns = self.whiteners.mT
+        maps = np.concatenate([turns, turns @ -self.means[:, :, None]], axis=2)
+        return maps.reshape(self.means.size, -1)

@@ -1,11 +1,17 @@
 """Predictions against known labels."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from fisherlens.core.data import inputs
+from fisherlens.core.data.labels import label_text, match_labels
+from fisherlens.core.data.sample import UNLABELLED
+from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.result import Score
+from fisherlens.core.wording import listed
 
 
 def weights_at_priors(y: Integers, weights: Floats, priors: Floats) -> Floats:
@@ -14,10 +20,31 @@ def weights_at_priors(y: Integers, weights: Floats, priors: Floats) -> Floats:
     return scaled / float(scaled.sum())
 
 
+def score_labels(
+    y: ArrayLike, predicted: Integers, classes: Sequence[str], weights: ArrayLike | None
+) -> Score:
+    """For labels and weights as a caller gives them. Those that `classes` lacks come last."""
+    distinct, codes = inputs.encode(inputs.as_column(y, "y", len(predicted)))
+    names = match_labels([label_text(label) for label in distinct], classes)
+    places = {name: place for place, name in enumerate(dict.fromkeys([*classes, *names]))}
+    scored = (codes != UNLABELLED) & (predicted != UNLABELLED)
+    if weights is not None:
+        weights = inputs.as_weights(weights, len(predicted))
+        scored &= weights > 0
+        weights = weights[scored]
+    if not scored.any() or set(names).isdisjoint(classes):
+        raise InvalidInput(
+            "nothing_to_score",
+            f"No complete row has one of the model's labels ({listed(classes)}). "
+            "Check which column holds the label.",
+        )
+    truth = np.array([places[name] for name in names])[codes[scored]]
+    return compare(truth, predicted[scored], list(places), weights)
+
+
 def compare(
     truth: Integers, predicted: Integers, classes: Sequence[str], weights: Floats | None = None
-) -> dict[str, Any]:
-    """The fields of a `Score`."""
+) -> Score:
     c = len(classes)
     right = truth == predicted
     hits = np.bincount(truth, right if weights is None else right * weights, c)
@@ -26,11 +53,11 @@ def compare(
         totals = np.bincount(labels, weights, c).tolist()
         return [hit / total if total else None for hit, total in zip(hits, totals, strict=True)]
 
-    return {
-        "error": float(np.average(~right, weights=weights)),
-        "n_samples": len(truth),
-        "classes": classes,
-        "confusion": np.bincount(truth * c + predicted, minlength=c * c).reshape(c, c).tolist(),
-        "precision": share_of(predicted),
-        "recall": share_of(truth),
-    }
+    return Score(
+        error=float(np.average(~right, weights=weights)),
+        n_samples=len(truth),
+        classes=list(classes),
+        confusion=np.bincount(truth * c + predicted, minlength=c * c).reshape(c, c).tolist(),
+        precision=share_of(predicted),
+        recall=share_of(truth),
+    )

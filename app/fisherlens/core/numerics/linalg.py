@@ -66,3 +66,9 @@ def orthonormal(V: Floats) -> Floats:
     """An orthonormal basis of the span of the columns."""
     basis: Floats = np.linalg.qr(V)[0]
     return basis
+
+
+def times(matrices: Floats, vectors: Floats) -> Floats:
+    """Each vector times its own symmetric matrix, or times the one that they all share."""
+    products: Floats = vectors @ matrices[0] if len(matrices) == 1 else np.matvec(matrices, vectors)
+    return products

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 from pydantic import BeforeValidator, Field
 
 from fisherlens.core.options.base import (
-    Folds,
+    FoldCount,
     Fraction,
     Iterations,
     Options,
@@ -33,7 +33,7 @@ class SceneOptions(Options):
         "or a number from 0 (plain maximum likelihood) to 1 (the source itself).",
     )
     pooling: Pooling = "auto"
-    cv: Folds = Field(
+    cv: FoldCount = Field(
         5, description="Folds in which labelled rows are held out: 0 for none, or 2 to 100."
     )
     max_rows: int | None = Field(

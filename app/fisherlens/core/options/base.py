@@ -1,4 +1,4 @@
-"""What the options of all methods share. Nothing here may import numpy."""
+"""What the options of all methods share."""
 
 import json
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -22,7 +22,7 @@ def _not_one(folds: int) -> int:
     return folds
 
 
-Folds = Annotated[int, Field(ge=0, le=100), AfterValidator(_not_one)]
+FoldCount = Annotated[int, Field(ge=0, le=100), AfterValidator(_not_one)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Pooling = Annotated[
     Literal["auto"] | Fraction,
@@ -83,7 +83,7 @@ class ProjectionOptions(Options):
         description="How common each class is: `empirical`, `uniform`, "
         'or a positive number for each label, as in {"a": 0.9, "b": 0.1}.',
     )
-    cv: Folds | None = Field(
+    cv: FoldCount | None = Field(
         None,
         description="Folds of cross-validation: 0 for none, or 2 to 100. "
         "By default 5 when there are fewer than 10 rows a feature, else 0. "

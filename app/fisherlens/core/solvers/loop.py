@@ -1,6 +1,7 @@
 """The one loop that every iterative solver runs in, and what it returns."""
 
 from collections.abc import Callable, Generator
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -29,26 +30,44 @@ Iterates: TypeAlias = Generator[Iterate, None, StopReason]
 Report: TypeAlias = Callable[[int, float], None]
 
 
-@np.errstate(all="ignore")  # a step may leave the criterion's domain, which each solver handles
+@dataclass
+class Run:
+    """A solver under way. It reports each iteration's number and value, the start being 0."""
+
+    iterates: Iterates
+    tol: float
+    report: Report | None = None
+    is_hopeless: Callable[[Iterate], bool] | None = None  # ends it before it has converged
+    _latest: Iterate | None = None
+    _iteration: int = 0
+    _ending: StopReason | None = None
+
+    @np.errstate(all="ignore")  # a step may leave the criterion's domain, which each solver handles
+    def advance(self, max_iter: int) -> Solution:
+        """Goes on to iteration `max_iter` at most. A later call may take it further."""
+        latest = self._latest or self._accept(next(self.iterates))
+        while self._ending is None and self._iteration < max_iter:
+            try:
+                latest = next(self.iterates)
+            except StopIteration as stop:
+                # `tol: 0` promises all of max_iter, also to a solver that can do no better.
+                if self.tol > 0 or stop.value is StopReason.DIVERGED:
+                    self._ending = stop.value
+                    break
+            self._iteration += 1
+            self._accept(latest)
+        reason = self._ending or StopReason.MAX_ITER
+        return Solution(latest.point, latest.value, latest.gradient_norm, self._iteration, reason)
+
+    def _accept(self, iterate: Iterate) -> Iterate:
+        self._latest = iterate
+        if self.report is not None:
+            self.report(self._iteration, iterate.value)
+        hopeless = self.tol > 0 and self.is_hopeless is not None and self.is_hopeless(iterate)
+        if hopeless or iterate.remaining < self.tol:
+            self._ending = StopReason.CONVERGED
+        return iterate
+
+
 def run(iterates: Iterates, *, max_iter: int, tol: float, report: Report | None = None) -> Solution:
-    """Reports each iteration's number and value, the start being iteration 0."""
-    iterate = next(iterates)
-    iteration = 0
-    reason = StopReason.CONVERGED
-    while True:
-        if report is not None:
-            report(iteration, iterate.value)
-        if iterate.remaining < tol:
-            break
-        if iteration == max_iter:
-            reason = StopReason.MAX_ITER
-            break
-        try:
-            iterate = next(iterates)
-        except StopIteration as stop:
-            # `tol: 0` promises all of max_iter, also to a solver that can do no better.
-            if tol > 0 or stop.value is StopReason.DIVERGED:
-                reason = stop.value
-                break
-        iteration += 1
-    return Solution(iterate.point, iterate.value, iterate.gradient_norm, iteration, reason)
+    return Run(iterates, tol, report).advance(max_iter)

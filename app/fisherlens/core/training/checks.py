@@ -1,11 +1,10 @@
 """What every supervised method asks of a table and its options, before it sees a row."""
 
+from fisherlens.core.data.labels import is_id_or_measurement, match_keys, not_classes
 from fisherlens.core.data.sample import Outline
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.wording import listed
-
-_MANY_LABELS = 20
 
 
 def check_classes(outline: Outline) -> None:
@@ -24,13 +23,8 @@ def check_classes(outline: Outline) -> None:
             f"There is only one class, {listed(counts)}, and at least two are needed. "
             "Check which column holds the label.",
         )
-    lone = sum(count == 1 for count in counts.values())
-    if lone == n or (c >= _MANY_LABELS and lone > 0.8 * n):
-        raise InvalidInput(
-            "label_is_id",
-            f"The label takes {c} values in {n} rows, so it looks like an id or a measurement, "
-            "not a class. Choose a label that rows share.",
-        )
+    if is_id_or_measurement(counts, n):
+        raise not_classes(counts, n, "The label", "Choose a label that rows share.")
 
 
 def constant_features() -> InvalidInput:
@@ -59,7 +53,7 @@ def check_options(options: ProjectionOptions, outline: Outline) -> None:
             "Ask for fewer, or 0 for none.",
         )
     if isinstance(options.priors, dict):
-        _check_priors(options.priors, outline.counts)
+        _check_priors(match_keys(options.priors, list(outline.counts)), outline.counts)
 
 
 def _check_priors(priors: dict[str, float], counts: dict[str, int]) -> None:

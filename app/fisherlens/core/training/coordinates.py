@@ -24,6 +24,7 @@ _FLOOR = 1e-6
 class Coordinates(ABC):
     """m coordinates, in which the target of shrinkage is the identity."""
 
+    statistics: ClassStatistics  # in the features if they are few, else in these coordinates
     origin: Floats  # (d,), the mean row
     inverse_scale: Floats  # (d,), 1 / sqrt(diag P); 0 for a feature that is left out
     constant: Booleans  # (d,)
@@ -150,9 +151,9 @@ class Span(Coordinates):
         self.points = factor[np.argsort(order)]
         self.spanning = rows.index[order[: self.rank]]
         self.mixture = linalg.inverse_lower(factor[: self.rank])
-        statistics = gather(self.points, self.rows, per_class=False)
-        self.means = statistics.means
-        self.pooled = statistics.pooled()
+        self.statistics = gather(self.points, self.rows, per_class=False)
+        self.means = self.statistics.means
+        self.pooled = self.statistics.pooled()
         values = linalg.above_rounding(np.linalg.eigvalsh(self.pooled))
         self.eigenvalues = values[::-1][: len(rows.index) - len(rows.counts)]
 

@@ -1,7 +1,7 @@
 """What a method finds: W, and the classes as they look through it."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from fisherlens.core.errors import InvalidInput
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks, project
 from fisherlens.core.numerics.linalg import add_to_diagonal
+from fisherlens.core.result import Section, StopReason, Validation
 from fisherlens.core.solvers.loop import Solution
 from fisherlens.core.training import canonical
 from fisherlens.core.training.statistics import gather
@@ -16,27 +17,45 @@ from fisherlens.core.training.training import SMALL
 from fisherlens.core.training.whitening import Whitened
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class Optimum:
+    """Where a solver ended, as the Result reports it."""
+
+    J: float  # infinite where it overflows or has no bound
+    iterations: int
+    stop_reason: StopReason
+    gradient_norm: float
+    log_J: float | None = None
+
+    @classmethod
+    def of(cls, solution: Solution) -> Self:
+        return cls(
+            J=solution.value,
+            iterations=solution.iterations,
+            stop_reason=solution.stop_reason,
+            gradient_norm=solution.gradient_norm,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
 class Fit:
     W: Floats  # (d, k)
     center: Floats  # (d,)
     gaussians: Gaussians  # what `predict` uses
     class_covariances: Floats | None  # (c, k, k), not pooled; None if huge
-    fields: dict[str, Any]  # of the Result: J, iterations, stop_reason and the method's own
+    optimum: Optimum
+    shrinkage: float
+    pooling: float | None  # None for a method whose classes always share one covariance
+    details: tuple[Section, ...] = ()  # the method's own sections of the Result
+    validation: Validation | None = None
     warnings: list[str] = field(default_factory=list)
 
-    def log_likelihoods(self, X: Floats, rows: Integers | None = None) -> Floats:
-        return self.gaussians.log_likelihoods(project(X, self.center, self.W, rows))
+    def project(self, X: Floats, rows: Integers) -> Floats:
+        return project(X, self.center, self.W, rows)
 
-
-def outcome(solution: Solution) -> dict[str, Any]:
-    """The fields of the Result that a solver settles."""
-    return {
-        "J": solution.value,
-        "iterations": solution.iterations,
-        "stop_reason": solution.stop_reason,
-        "gradient_norm": solution.gradient_norm,
-    }
+    def warning(self, *warnings: str) -> Self:
+        """The same fit, with these warnings after its own."""
+        return replace(self, warnings=[*self.warnings, *warnings])
 
 
 def count_components(whitened: Whitened, given: int | None) -> int:
@@ -54,7 +73,7 @@ def count_components(whitened: Whitened, given: int | None) -> int:
 def make_fit(
     whitened: Whitened,
     W: Floats,
-    fields: dict[str, Any],
+    optimum: Optimum,
     *,
     pooling: float | None,
     as_found: bool = False,
@@ -84,9 +103,15 @@ def make_fit(
     used = pooled[None]
     if pooling is not None and covariances is not None:
         used = (1 - pooling) * covariances + pooling * pooled
-    fields = {"shrinkage": whitened.shrinkage, "pooling": pooling} | fields
-    gaussians = Gaussians(whitened.priors, means, used)
-    return Fit(W, whitened.center, gaussians, covariances, fields)
+    return Fit(
+        W=W,
+        center=whitened.center,
+        gaussians=Gaussians(whitened.priors, means, used),
+        class_covariances=covariances,
+        optimum=optimum,
+        shrinkage=whitened.shrinkage,
+        pooling=pooling,
+    )
 
 
 def _project_classes(
@@ -94,7 +119,7 @@ def _project_classes(
 ) -> tuple[Floats, Floats, Floats | None]:
     """The means, the shrunk pooled covariance and each class's own."""
     training = whitened.training
-    if V is not None and training.statistics is None:  # spares a pass over a wide table
+    if V is not None and training.is_wide:  # spares a pass over the table
         statistics = gather(whitened.rows(V), training.rows.renumbered(), per_class=per_class)
     else:
         statistics = training.projected(whitened.center, W, per_class=per_class)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fisherlens.core.data.sample import Sample
+from fisherlens.core.data.sample import GapRule, Sample
 from fisherlens.core.numerics.arrays import Integers
 from fisherlens.core.training.statistics import ClassStatistics
 
@@ -68,11 +68,14 @@ def stack(parts: list[Sample], classes: tuple[str, ...]) -> Sample:
             [np.ones(len(p.y)) if p.weights is None else p.weights for p in parts]
         )
     groups = _groups(parts) if any(part.groups is not None for part in parts) else None
+    known = [part.lines for part in parts if part.lines is not None]
+    lines = np.concatenate(known) if len(known) == len(parts) else None
+    gaps = GapRule.union(part.gaps for part in parts)
     X = np.empty((len(y), len(first.features)))
     for rows in np.split(X, np.cumsum(sizes)[:-1]):
         part = parts.pop(0)
         np.take(part.X, places(first.features, part.features), axis=1, out=rows, mode="clip")
-    return Sample(X, y, classes, first.features, weights, groups)
+    return Sample(X, y, classes, first.features, weights, groups, lines, gaps)
 
 
 def _groups(parts: Sequence[Sample]) -> Integers:

@@ -12,10 +12,10 @@ class RawClasses:
 
     def __init__(self, training: Training) -> None:
         self.rows = training.rows
-        self.known = training.statistics
+        self.is_wide = training.is_wide
         self.summary = training.summary
-        if self.known is not None:
-            self.means = self.known.means
+        if not self.is_wide:
+            self.means = self.summary.means
             return
         rows = self.rows
         self.centred = training.sample.X[rows.index]
@@ -30,17 +30,17 @@ class RawClasses:
 
     def within(self, W: Floats) -> Floats:
         """Sw W."""
-        if self.known is not None:
-            return self.known.scatter @ W
+        if not self.is_wide:
+            return self.summary.scatter @ W
         return self.centred.T @ (self.centred @ W)
 
     def covariances(self, W: Floats) -> Floats:
         """(c, d, k), each class's covariance times W; 0 for a class of one row."""
-        if self.known is None:
+        if self.is_wide:
             products = np.array([rows.T @ (rows @ W) for rows in self._by_class(self.centred)])
         else:
-            assert self.known.class_scatter is not None
-            products = self.known.class_scatter @ W
+            assert self.summary.class_scatter is not None
+            products = self.summary.class_scatter @ W
         freedom = self.summary.freedom
         products /= np.where(freedom > 0, freedom, 1)[:, None, None]
         return products

@@ -18,19 +18,32 @@ SMALL = 2**20  # values, 8 MB: what may be kept without being asked for
 class Training:
     sample: Sample  # every class has a labelled row; of shards, only the rows kept
     rows: ClassRows
-    statistics: ClassStatistics | None  # in the features; None when the table is wide
     coordinates: Coordinates
-    sampled: bool = False  # the statistics cover more rows than `sample` has
 
-    @cached_property
+    @property
+    def is_wide(self) -> bool:
+        """Then nothing is d x d, and there are no `statistics` in the features."""
+        return isinstance(self.coordinates, Span)
+
+    @property
     def summary(self) -> ClassStatistics:
-        """Counts and weights by class, of all the rows."""
-        if self.statistics is not None:
-            return self.statistics
-        coordinates = self.coordinates
-        return ClassStatistics(
-            self.rows.counts, self.rows.totals, coordinates.means, coordinates.pooled, None
-        )
+        """For its counts and weights by class, which cover all the rows."""
+        return self.coordinates.statistics
+
+    @property
+    def statistics(self) -> ClassStatistics:
+        """In the features."""
+        assert not self.is_wide
+        return self.coordinates.statistics
+
+    @property
+    def has_class_scatter(self) -> bool:
+        return self.summary.class_scatter is not None
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the statistics cover more rows than `sample` has, as those of shards may."""
+        return int(self.summary.counts.sum()) > len(self.rows.index)
 
     @cached_property
     def keys(self) -> Floats:
@@ -46,23 +59,21 @@ class Training:
     def units(self) -> Integers | None:
         """For each of `rows`, the number of its group or of its copies; None if all stand alone."""
         groups = self.sample.groups
-        index = self.rows.index
         if groups is None:
-            return number_copies(self.sample.X, index, self.keys)
-        return np.unique(groups[index], return_inverse=True)[1]
+            return number_copies(self.sample.X, self.rows.index, self.keys)
+        return np.unique(groups[self.rows.index], return_inverse=True)[1]
 
     def projected(self, center: Floats, W: Floats, *, per_class: bool) -> ClassStatistics:
         """The class statistics of (X - center) W. Shards of many classes use their sample."""
-        known = self.statistics
-        if known is not None and not per_class:
-            return replace(known, class_scatter=None).projected(center, W)
-        if known is not None and known.class_scatter is not None:
-            return known.projected(center, W)
+        if not self.is_wide and not per_class:
+            return replace(self.statistics, class_scatter=None).projected(center, W)
+        if self.has_class_scatter:
+            return self.statistics.projected(center, W)
         Y = project(self.sample.X, center, W, self.rows.index)
         found = gather(Y, self.rows.renumbered(), per_class=per_class)
-        if known is None or not self.sampled:
+        if not self.sampled:
             return found
-        exact = known.projected(center, W)
+        exact = self.statistics.projected(center, W)
         return replace(exact, class_scatter=found.covariances() * exact.freedom[:, None, None])
 
 
@@ -74,12 +85,12 @@ def make_training(
     n = len(rows.index)
     d = sample.X.shape[1]
     c = len(sample.classes)
-    with np.errstate(over="ignore", invalid="ignore"):  # the frame refuses what overflows
+    with np.errstate(over="ignore", invalid="ignore"):  # the coordinates refuse what overflows
         if statistics is None and is_wide(n, d):
-            return Training(sample, rows, None, Span(sample.X, rows))
+            return Training(sample, rows, Span(sample.X, rows))
         if statistics is None:
             statistics = gather(sample.X, rows, per_class=per_class or is_cheap_per_class(n, d, c))
-        return Training(sample, rows, statistics, Scaled(statistics), statistics.counts.sum() > n)
+        return Training(sample, rows, Scaled(statistics))
 
 
 def is_wide(n: int, d: int) -> bool:

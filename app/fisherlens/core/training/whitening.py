@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from fisherlens.core.data.labels import match_keys
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics import linalg
 from fisherlens.core.numerics.arrays import Floats, blocks
@@ -32,7 +33,9 @@ class Whitened:
         self.ridge = max(self.shrinkage, least) if singular else self.shrinkage
         shrunk = (1 - self.ridge) * self.coordinates.pooled
         linalg.add_to_diagonal(shrunk, self.ridge)
-        self.basis = linalg.inverse_lower(np.linalg.cholesky(shrunk)).T  # (r, r), in the frame
+        self.basis = linalg.inverse_lower(
+            np.linalg.cholesky(shrunk)
+        ).T  # (r, r), in the coordinates
         self._offset = self.priors @ self.coordinates.means
         self.means: Floats = (self.coordinates.means - self._offset) @ self.basis  # (c, r)
 
@@ -73,7 +76,7 @@ class Whitened:
 
     @cached_property
     def unpooled(self) -> Floats:
-        """(c, r, r), each class's own covariance. Needs `prepare(per_class=True)`."""
+        """(c, r, r), each class's own covariance. Needs `make_training(per_class=True)`."""
         rows = self.training.rows
         c, r = self.means.shape
         if len(rows.index) < c * r and not self.training.sampled:  # the quicker way
@@ -90,10 +93,10 @@ class Whitened:
 
     def _fourth_moments(self) -> Floats | None:
         """By class. A wide table has too few rows to tell, and shards have kept only some."""
+        if self.training.is_wide or self.training.sampled:
+            return None
         rows = self.training.rows
         known = self.training.statistics
-        if known is None or self.training.sampled:
-            return None
         W = self.to_features(np.eye(len(self.basis)))
         powers = np.empty(len(rows.index))
         for block in blocks(len(powers), len(W), at_least=256):
@@ -138,7 +141,7 @@ class Whitened:
         """(r, k). Drawn among the scaled features, so that row order and units play no part."""
         draws = generator.standard_normal((len(self.coordinates.origin), k))
         directions = self.coordinates.from_scaled(draws)
-        if self.training.statistics is None:  # a span's basis turns with the order of the rows
+        if self.training.is_wide:  # a span's basis turns with the order of the rows
             directions = self.basis.T @ directions
         directions /= np.linalg.norm(directions, axis=0)
         return directions
@@ -151,9 +154,9 @@ class Whitened:
     def center(self) -> Floats:
         """The mean of the class means, by the priors, in the features."""
         rows = self.training.rows
-        known = self.training.statistics
-        if known is not None:
-            return self.coordinates.origin + self.priors @ (known.means - self.coordinates.origin)
+        if not self.training.is_wide:
+            origin = self.coordinates.origin
+            return origin + self.priors @ (self.training.statistics.means - origin)
         shares = np.zeros(len(self.training.sample.X))
         shares[rows.index] = rows.shares(self.priors)
         return shares @ self.training.sample.X
@@ -161,7 +164,8 @@ class Whitened:
 
 def _priors(training: Training, options: ProjectionOptions) -> Floats:
     if isinstance(options.priors, dict):
-        shares = np.array([options.priors[label] for label in training.sample.classes])
+        given = match_keys(options.priors, training.sample.classes)
+        shares = np.array([given[label] for label in training.sample.classes])
     elif options.priors == "uniform":
         shares = np.ones(len(training.sample.classes))
     else:

@@ -10,14 +10,16 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from fisherlens.core.data.labels import label_text, number_text
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.numerics.arrays import Floats
+from fisherlens.core.numerics.arrays import Floats, blocks
+from fisherlens.core.options.lists import split_list
+from fisherlens.core.wording import counted, quoted
 from fisherlens.tables.formats.failures import refusing_damaged
-from fisherlens.tables.grid.cells import factorised, number_text, readings
-from fisherlens.tables.grid.grid import Grid, Words, row_blocks
+from fisherlens.tables.grid.cells import factorised, readings
+from fisherlens.tables.grid.grid import Grid, Words
 from fisherlens.tables.names import tidy
-from fisherlens.tables.options import Limits, ReadOptions, split_list
-from fisherlens.tables.wording import counted, quoted
+from fisherlens.tables.options import Limits, ReadOptions
 
 NPY_MAGIC = b"\x93NUMPY"
 
@@ -44,7 +46,7 @@ def read_npy(file: IO[bytes], limits: Limits) -> Floats:
         shape, fortran_order, dtype = _matrix_header(file, limits)
         X = np.empty(shape)
         stored = X.T if fortran_order else X
-        for block in row_blocks(stored.shape):
+        for block in blocks(*stored.shape):
             part = stored[block]
             part[:] = np.frombuffer(file.read(part.size * dtype.itemsize), dtype).reshape(
                 part.shape
@@ -132,11 +134,8 @@ def _texts(name: str, items: Any, count: int, noun: str) -> list[str]:
 
 
 def _text(item: Any) -> str:
-    if isinstance(item, float):
-        return "" if math.isnan(item) else number_text(item)
-    if isinstance(item, bool):
-        return "true" if item else "false"
-    return "" if item is None else tidy(item.decode() if isinstance(item, bytes) else str(item))
+    is_gap = item is None or (isinstance(item, float) and math.isnan(item))
+    return "" if is_gap else tidy(label_text(item))
 
 
 def _vector(archive: ZipFile, name: str, limits: Limits) -> list[Any] | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fisherlens.core.errors import FisherlensError, InvalidInput
-from fisherlens.tables.wording import quoted
+from fisherlens.core.wording import quoted
 
 
 @contextmanager

@@ -4,9 +4,9 @@ import polars as pl
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Integers
+from fisherlens.core.wording import quoted
 from fisherlens.tables.grid.cells import doubtful_point, likely_mark
 from fisherlens.tables.options import Mark
-from fisherlens.tables.wording import quoted
 
 _THOUSANDS = {"point": ",", "comma": "."}
 # Files with these delimiters mostly have the other mark.

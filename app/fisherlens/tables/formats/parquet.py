@@ -5,9 +5,10 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
+from fisherlens.core.numerics.arrays import BLOCK_VALUES
 from fisherlens.tables.formats.failures import refusing_damaged
 from fisherlens.tables.grid.builder import GridBuilder, id_columns
-from fisherlens.tables.grid.grid import BLOCK_CELLS, Grid
+from fisherlens.tables.grid.grid import Grid
 from fisherlens.tables.names import tidy
 from fisherlens.tables.options import Limits, ReadOptions
 
@@ -28,7 +29,9 @@ def read_parquet(file: BinaryIO, options: ReadOptions, limits: Limits) -> Grid:
             id_columns(header).union(j for j, is_so in enumerate(numeric) if not is_so)
         )
         done = size = 0
-        for batch in scan.collect_batches(chunk_size=max(_FEWEST_ROWS, BLOCK_CELLS // len(header))):
+        for batch in scan.collect_batches(
+            chunk_size=max(_FEWEST_ROWS, BLOCK_VALUES // len(header))
+        ):
             size += int(batch.estimated_size())
             limits.check_bytes(size)
             texts = {j: _as_text(batch.to_series(j)) for j in textual}

@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from fisherlens.core.errors import InvalidInput, TooLarge
+from fisherlens.core.wording import quoted
 from fisherlens.tables.formats.marks import check_points, mark_of_new_rows
 from fisherlens.tables.formats.typed import typed_block
 from fisherlens.tables.grid.builder import GridBuilder
@@ -23,7 +24,6 @@ from fisherlens.tables.grid.grid import Grid
 from fisherlens.tables.layout.header import COMMENT_MARKS, HEAD_ROWS, Row, find_layout, is_number
 from fisherlens.tables.layout.rows import RowShaper
 from fisherlens.tables.options import Limits, ReadOptions
-from fisherlens.tables.wording import quoted
 
 _BLOCK = 2**20  # characters
 _TYPED_BLOCK = 2**23
@@ -136,7 +136,11 @@ class _Text:
         layout = find_layout([row for _, row in head], [line for line, _ in head], self._options)
         expected = min(expected, size // layout.width + 1)
         builder = GridBuilder(layout.header, layout.width, expected, self._options, self._limits)
-        shaper = RowShaper(layout, aligned_by_tabs=self._dialect.delimiter == "\t")
+        shaper = RowShaper(
+            layout,
+            aligned_by_tabs=self._dialect.delimiter == "\t",
+            keep_all=self._options.keeps_every_row,
+        )
         blocks = self._blocks(head[layout.start :], shaper, layout.width)
         reader = builder.reader
         delimiter = self._dialect.delimiter
@@ -152,6 +156,7 @@ class _Text:
         return replace(
             builder.build(),
             warnings=shaper.warnings(),
+            header_line=layout.header_line,
             open_ended=self._open_ended,
             decimal=reader.mark,
         )

@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.numerics.arrays import BLOCK_VALUES, blocks
 from fisherlens.core.wording import listed
 from fisherlens.tables.formats.failures import refusing_damaged
 from fisherlens.tables.grid.builder import GridBuilder
-from fisherlens.tables.grid.grid import BLOCK_CELLS, Grid, row_blocks
+from fisherlens.tables.grid.grid import Grid
 from fisherlens.tables.layout.header import HEAD_ROWS, Row, find_layout, is_number
 from fisherlens.tables.names import Names
 from fisherlens.tables.options import Limits, ReadOptions
@@ -35,10 +36,10 @@ def read_workbook(file: BinaryIO, archive: ZipFile, options: ReadOptions, limits
     body = sheet[layout.start :]
     builder = GridBuilder(layout.header, body.width, body.height, options, limits)
     texts = dict(enumerate(body))
-    for block in row_blocks(body.shape):
+    for block in blocks(*body.shape):
         lines = np.arange(block.start, block.stop) + layout.start + 1
         builder.add_columns({j: column[block] for j, column in texts.items()}, lines)
-    return replace(builder.build(), warnings=layout.warnings)
+    return replace(builder.build(), warnings=layout.warnings, header_line=layout.header_line)
 
 
 def _span(archive: ZipFile, name: str) -> int:
@@ -87,7 +88,7 @@ def _load(
 
 
 def _head(sheet: pl.DataFrame) -> list[Row]:
-    count = min(HEAD_ROWS, max(8, BLOCK_CELLS // max(1, sheet.width)))
+    count = min(HEAD_ROWS, max(8, BLOCK_VALUES // max(1, sheet.width)))
     return [[cell or "" for cell in row] for row in sheet.head(count).rows()]
 
 

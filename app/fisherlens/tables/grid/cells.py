@@ -11,8 +11,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.options.lists import split_list
 from fisherlens.tables.names import tidy
-from fisherlens.tables.options import Mark, ReadOptions, split_list
+from fisherlens.tables.options import Mark, ReadOptions
 
 _MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "\\N"})
 # Among numbers these are gaps too, but a class may well be called "none", "Na" or "-".
@@ -57,11 +58,6 @@ def readings(text: str) -> dict[str, float]:
 def has_fractions(values: Floats) -> bool:
     """The first few nearly always tell."""
     return any((np.floor(part) < part).any() for part in (values[:100], values[100:]))
-
-
-def number_text(number: float) -> str:
-    """One spelling for each number, so that the labels 1, 01 and 1.0 are one class."""
-    return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
 
 
 def factorised(texts: list[str]) -> tuple[list[str], Integers]:

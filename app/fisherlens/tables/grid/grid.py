@@ -4,7 +4,7 @@ Numbers lie in one array that later becomes X where it stands. The few cells tha
 listed beside it, so a wide table costs no more than a tall one of the same size.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,22 +14,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fisherlens.core.data.inputs import numbered_features
+from fisherlens.core.data.labels import number_text
 from fisherlens.core.data.names import repeated_names, unique_names
 from fisherlens.core.data.sample import UNLABELLED
-from fisherlens.core.numerics.arrays import Floats, Integers
-from fisherlens.tables.grid.cells import number_text
+from fisherlens.core.numerics.arrays import Floats, Integers, blocks
+from fisherlens.core.wording import quoted
 from fisherlens.tables.names import Names
 from fisherlens.tables.options import Mark
-from fisherlens.tables.wording import quoted
 
-BLOCK_CELLS = 2**18
 INDEX: Any = np.uint32  # at full size, the indices of a label would outweigh a short row
-
-
-def row_blocks(shape: tuple[int, ...]) -> Iterator[slice]:
-    """Runs of rows so small that a pass needs little memory and lets other threads run."""
-    step = max(1, BLOCK_CELLS // max(1, shape[1]))
-    return (slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step))
 
 
 def span(values: Floats) -> tuple[float, float]:
@@ -42,6 +35,10 @@ class Levels(NamedTuple):
 
     codes: Integers  # an index into `names`, or UNLABELLED for a gap
     names: list[str]
+
+    def counts(self) -> dict[str, int]:
+        counts = np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+        return dict(zip(self.names, counts.tolist(), strict=True))
 
 
 def _distinct(values: NDArray[Any]) -> NDArray[Any]:
@@ -89,6 +86,7 @@ class Grid:
     words: Words = field(default_factory=Words)
     verbatim: dict[int, pl.Series] = field(default_factory=dict)  # columns that may be ids
     warnings: list[str] = field(default_factory=list)
+    header_line: int | None = None  # if the header was told from the data by its looks
     is_array: bool = False  # a program's matrix: every column is meant as a feature
     transposed: bool = False
     open_ended: bool = False  # text with no line end after its last row
@@ -128,7 +126,7 @@ class Grid:
     @cached_property
     def number_counts(self) -> Integers:
         counts = np.full(self.width, self.height)
-        for block in row_blocks(self.values.shape):
+        for block in blocks(*self.values.shape):
             gaps = np.isnan(self.values[block])
             counts -= np.add.reduce(gaps.view(np.uint8), axis=0, dtype=np.uint32)
         return counts
@@ -136,7 +134,7 @@ class Grid:
     @cached_property
     def span(self) -> tuple[float, float]:
         """One quick pass, which spares most tables the search for infinities and nodata."""
-        return span(np.array([span(self.values[block]) for block in row_blocks(self.values.shape)]))
+        return span(np.array([span(self.values[block]) for block in blocks(*self.values.shape)]))
 
     @cached_property
     def word_counts(self) -> Integers:
@@ -182,7 +180,7 @@ class Grid:
         texts: list[str] = []
         if column in self.verbatim:
             written = self.verbatim[column].fill_null("").str.strip_chars()
-            for block in row_blocks((self.height, 1)):
+            for block in blocks(self.height, 1):
                 texts += written[block].to_list()
             return texts
         codes, names = self.levels(column)
@@ -209,7 +207,7 @@ class Grid:
         if contiguous and (len(rows), len(columns)) == self.values.shape:
             return self.values
         X = self.values.reshape(-1)[: len(rows) * len(columns)].reshape(len(rows), len(columns))
-        for block in row_blocks((len(rows), self.width)):
+        for block in blocks(len(rows), self.width):
             if contiguous:
                 X[block] = self.values[rows[block], columns[0] : columns[-1] + 1]
             else:

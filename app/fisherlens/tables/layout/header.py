@@ -5,12 +5,13 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
+from fisherlens.core.data.features import match_names
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.wording import listed
+from fisherlens.core.options.lists import split_list
+from fisherlens.core.wording import counted, listed, numbered
 from fisherlens.tables.grid.cells import is_gap, readings
 from fisherlens.tables.names import LABEL_NAMES, is_id_name, is_label_name, tidy
-from fisherlens.tables.options import ReadOptions, split_list
-from fisherlens.tables.wording import counted, numbered
+from fisherlens.tables.options import ReadOptions
 
 Row = list[str]
 
@@ -28,6 +29,7 @@ class Layout:
     width: int
     needed: int  # a row may lack the empty cells after this many
     warnings: list[str]
+    header_line: int | None = None
 
 
 def reach(row: Row) -> int:
@@ -45,13 +47,14 @@ def is_number(cell: str) -> bool:
 def find_layout(rows: list[Row], lines: list[int], options: ReadOptions) -> Layout:
     head = _Head(rows, lines, options)
     named = head.rows_of_names()
+    if options.keeps_every_row:
+        return _layout_of_new_rows(head, named)
     if not named:
         start = next((i for i in head.content if not head.is_title(rows[i])), len(rows))
         if start == head.content[0]:  # rows of nothing but delimiters are rows of gaps
             start = next((i for i in range(start) if len(rows[i]) == head.length), start)
         return Layout(None, start, head.length, head.reach, [])
     chosen = max(named, key=head.merit)
-    header = head.aligned(chosen)
     warnings = []
     if head.tally(rows[chosen])[0] and options.header is None and not options.transpose:
         warnings.append(
@@ -65,9 +68,31 @@ def find_layout(rows: list[Row], lines: list[int], options: ReadOptions) -> Layo
             f"Text under the header was skipped ({numbered(under)}). "
             "If it holds the labels of samples that lie in columns, set `transpose=true`."
         )
+    return _under(head, chosen, last + 1, warnings)
+
+
+def _layout_of_new_rows(head: "_Head", named: list[int]) -> Layout:
+    """Every row under the header is data, whatever it looks like."""
+
+    def merit(index: int) -> tuple[int, bool, bool]:
+        found = match_names(head.options.hints.features, [tidy(cell) for cell in head.rows[index]])
+        return len(found) - found.count(None), *head.merit(index)[:2]
+
+    def is_preamble(row: Row) -> bool:
+        return not row or (len(row) != head.length and row[0].startswith(COMMENT_MARKS))
+
+    if named:
+        chosen = max(named, key=merit) if len(named) > 1 else named[0]
+        return _under(head, chosen, chosen + 1, [])
+    start = next((i for i, row in enumerate(head.rows) if not is_preamble(row)), len(head.rows))
+    return Layout(None, start, head.length, head.reach, [])
+
+
+def _under(head: "_Head", chosen: int, start: int, warnings: list[str]) -> Layout:
+    header = head.aligned(chosen)
     width = max(head.length, len(header))
     padded = header + [""] * (width - len(header))
-    return Layout(padded, last + 1, width, max(head.reach, len(header)), warnings)
+    return Layout(padded, start, width, max(head.reach, len(header)), warnings, head.lines[chosen])
 
 
 class _Head:

@@ -8,10 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.numerics.arrays import Integers
-from fisherlens.tables.grid.grid import Grid, Words, row_blocks
+from fisherlens.core.numerics.arrays import Integers, blocks
+from fisherlens.core.wording import counted, numbered
+from fisherlens.tables.grid.grid import Grid, Words
 from fisherlens.tables.layout.header import COMMENT_MARKS, Layout, Row, is_number, reach
-from fisherlens.tables.wording import counted, numbered
 
 _LONGEST_FOOTER = 12
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
@@ -25,10 +25,13 @@ _STATISTIC = re.compile(
 class RowShaper:
     """Gives every row the width of the table, or skips it, or refuses it."""
 
-    def __init__(self, layout: Layout, *, aligned_by_tabs: bool = False) -> None:
+    def __init__(self, layout: Layout, *, aligned_by_tabs: bool, keep_all: bool) -> None:
+        """With `keep_all`, as for new rows, only blank lines are skipped."""
         self._layout = layout
         self._aligned_by_tabs = aligned_by_tabs
+        self._keep_all = keep_all
         self._skipped: list[int] = []
+        self._blank_line: int | None = None  # in a table of one column, where it may be a gap
 
     def cells(self, rows: Iterable[tuple[int, Row]]) -> tuple[pl.Series, Integers]:
         """The cells of numbered rows, one after another, and the numbers of the rows kept."""
@@ -38,6 +41,7 @@ class RowShaper:
             if len(row) != self._layout.width:
                 row = self._reshaped(line, row)
             if row:
+                self._check_no_blank_line()
                 cells += row
                 lines.append(line)
         return pl.Series(cells, dtype=pl.String), np.array(lines, np.intp)
@@ -45,13 +49,23 @@ class RowShaper:
     def warnings(self) -> list[str]:
         return self._layout.warnings + _skipped(self._skipped)
 
+    def _check_no_blank_line(self) -> None:
+        if self._blank_line:
+            detail = (
+                f"Row {self._blank_line} is blank, which in a table of one column may be a gap. "
+                "Write NA there if it is, or else delete the line."
+            )
+            raise InvalidInput("ragged_row", detail)
+
     def _reshaped(self, line: int, row: Row) -> Row:
         width = self._layout.width
         needed = self._layout.needed
         filled = [cell for cell in row if cell.strip()]
         if not filled:
-            return []
-        if _is_remark(filled):
+            if self._keep_all and width == 1 and not row:
+                self._blank_line = self._blank_line or line
+            return [""] * width if self._keep_all and len(row) > 1 else []
+        if _is_remark(filled) and not self._keep_all:
             self._skipped.append(line)
             return []
         if self._aligned_by_tabs and reach(row) > needed == len(filled):
@@ -88,17 +102,14 @@ def _skipped(lines: list[int]) -> list[str]:
     return [f"Skipped {counted(len(lines), 'row')} of remarks or totals: {numbered(lines)}."]
 
 
-def data_rows(grid: Grid, *, keep_empty: bool) -> Grid:
-    """Drop the empty rows, remarks and totals that have the full width, as spreadsheets write them.
-
-    With `keep_empty`, an empty row stays, so that output lines up with input.
-    """
+def data_rows(grid: Grid) -> Grid:
+    """Drop the empty rows, remarks and totals of full width, as spreadsheets write them."""
     empty = np.zeros(grid.height, bool)
     if not (grid.number_counts == grid.height).any():
-        for block in row_blocks(grid.values.shape):
+        for block in blocks(*grid.values.shape):
             empty[block] = np.isnan(grid.values[block]).all(axis=1)
     skipped = _remarks(grid, empty) if empty.any() else []
-    kept = ~empty | keep_empty
+    kept = ~empty
     kept[grid.words.rows[~grid.words.harmless[grid.words.codes]]] = True
     kept[skipped] = False
     footer = _footer(grid, np.flatnonzero(kept)[-_LONGEST_FOOTER:].tolist())

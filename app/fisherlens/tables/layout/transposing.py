@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.wording import listed
+from fisherlens.core.numerics.arrays import Booleans, blocks
+from fisherlens.core.wording import counted, listed
 from fisherlens.tables.grid.cells import CellReader
-from fisherlens.tables.grid.grid import Grid, Words, row_blocks
+from fisherlens.tables.grid.grid import Grid, Words
 from fisherlens.tables.layout.header import is_ordered
 from fisherlens.tables.names import is_id_name, is_label_name
 from fisherlens.tables.options import ReadOptions
-from fisherlens.tables.wording import counted
 
 
 def transpose_hint(grid: Grid) -> str:
@@ -31,32 +31,49 @@ def transposed(grid: Grid, options: ReadOptions) -> Grid:
     # A sample's column may hold a few words too: its label, its batch, or a slip.
     is_sample = (grid.number_counts > 0) & (grid.word_counts <= grid.number_counts + 3)
     naming = _naming_column(grid, is_sample)
+    if options.hints.features:
+        is_sample |= _may_be_samples(grid, is_sample)
     if naming is not None:
         is_sample[naming] = False
     samples = np.flatnonzero(is_sample)
     if not len(samples):
         raise InvalidInput("no_features", "With `transpose`, no column holds a sample's numbers.")
     values = np.empty((len(samples), grid.height + bool(grid.header)))
-    for block in row_blocks(grid.values.shape):
+    for block in blocks(*grid.values.shape):
         values[:, block] = grid.values[block].take(samples, axis=1).T
     words = grid.words.among(is_sample[grid.words.columns])
     words = replace(words, rows=(np.cumsum(is_sample) - 1)[words.columns], columns=words.rows)
     header = None if naming is None else grid.texts(naming)
     others = [grid.names[j] for j in np.flatnonzero(~is_sample) if j != naming]
-    warnings = [f"Left out {counted(len(others), 'column')} of text: {listed(others)}."] * bool(
-        others
-    )
+    warnings = list(grid.warnings)
+    if others:
+        warnings.append(f"Left out {counted(len(others), 'column')} of text: {listed(others)}.")
     turned = Grid(
-        header, values, samples + 1, words, {}, grid.warnings + warnings, grid.is_array, True
+        header=header,
+        values=values,
+        lines=samples + 1,
+        words=words,
+        warnings=warnings,
+        is_array=grid.is_array,
+        transposed=True,
+        decimal=grid.decimal,
     )
-    turned = replace(turned, decimal=grid.decimal)
     if not grid.header:
         return turned
     corner = "" if naming is None else grid.header[naming]
     return _with_last_column(turned, corner, [grid.header[j] for j in samples], options)
 
 
-def _naming_column(grid: Grid, is_sample: np.ndarray) -> int | None:
+def _may_be_samples(grid: Grid, is_sample: Booleans) -> Booleans:
+    """A new sample gets an answer or a refusal, though it be empty or mostly words."""
+    named = np.array([bool(name) for name in grid.header or [""] * grid.width])
+    empty = grid.number_counts + grid.word_counts == 0
+    spoilt = (grid.number_counts > 0) & np.logical_or.accumulate(is_sample)
+    found: Booleans = (empty & named) | spoilt
+    return found
+
+
+def _naming_column(grid: Grid, is_sample: Booleans) -> int | None:
     """Of the columns of text before the first sample, the one that best tells the rows apart.
 
     Failing that, a first column of numbered rows, or text further on that seldom repeats.

@@ -6,10 +6,9 @@ import numpy as np
 
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.wording import listed
+from fisherlens.core.wording import listed, quoted
 from fisherlens.tables.grid.grid import Grid, Levels
 from fisherlens.tables.roles.label import Labels, guess_labels, labels_in
-from fisherlens.tables.wording import quoted
 
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(\.0*)?")
 _KEY_COLUMNS = 10  # the ids are looked for among the first columns

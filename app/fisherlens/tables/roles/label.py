@@ -6,16 +6,16 @@ from itertools import islice
 
 import numpy as np
 
+from fisherlens.core.data.labels import is_id_or_measurement, not_classes
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.wording import listed
+from fisherlens.core.wording import listed, quoted
 from fisherlens.tables.grid.cells import has_fractions, readings
 from fisherlens.tables.grid.grid import Grid, Levels
 from fisherlens.tables.layout.transposing import transpose_hint
 from fisherlens.tables.names import LABEL_NAMES, is_label_name
 from fisherlens.tables.roles.coordinates import coordinates
 from fisherlens.tables.roles.non_features import holds_dates
-from fisherlens.tables.wording import quoted
 
 _FEW = 20  # a column of whole numbers with more values than this is taken for a measurement
 _FIRST_ROWS = 256
@@ -77,18 +77,19 @@ def guess_labels(grid: Grid, taken: Collection[int]) -> Labels:
 
 def check_classes(grid: Grid, labels: Labels) -> None:
     """Refuse ids and measurements, which would give nearly every row a class of its own."""
-    count = len(labels.levels.names)
-    rows = len(labels.levels.codes)
-    fractions = labels.column is not None and not _holds_whole_numbers(grid, labels.column)
-    if count > 2 and (
-        count == rows or (count > _FEW and count > (0.5 if fractions else 0.9) * rows)
-    ):
-        raise InvalidInput(
-            "label_is_id",
-            f"The label {quoted(labels.name)} has {count:,} different values in {rows:,} rows, so "
-            f"it is {'a measurement' if fractions else 'an id'} and not a class. Set `label` to "
-            f"the {grid.column_noun} that holds the classes.{transpose_hint(grid)}",
+    if _are_too_many(labels.levels):
+        remedy = f"Set `label` to the {grid.column_noun} that holds the classes."
+        raise not_classes(
+            labels.levels.counts(),
+            len(labels.levels.codes),
+            f"The label {quoted(labels.name)}",
+            remedy + transpose_hint(grid),
         )
+
+
+def _are_too_many(levels: Levels) -> bool:
+    """Two rows may well be a test of two classes."""
+    return len(levels.names) > 2 and is_id_or_measurement(levels.counts(), len(levels.codes))
 
 
 def check_last_label(grid: Grid, labels: Labels) -> None:
@@ -125,7 +126,7 @@ def _suits_its_name(grid: Grid, labels: Labels) -> bool:
     assert labels.column is not None
     count = len(labels.levels.names)
     name = grid.names[labels.column].lower()
-    if not count or count > max(2, 0.9 * grid.height):
+    if not count or _are_too_many(labels.levels):
         return False
     if grid.word_counts[labels.column]:
         return True

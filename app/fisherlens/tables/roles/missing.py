@@ -1,91 +1,57 @@
-"""What to do about missing values."""
+"""Where a table's gaps are, and which rows or features they cost. Nothing is filled in here."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fisherlens.core.data.labels import number_text
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.numerics.arrays import Floats, Integers
-from fisherlens.core.wording import listed
-from fisherlens.tables.grid.cells import number_text, readings
-from fisherlens.tables.grid.grid import Grid, Levels, row_blocks, span
-from fisherlens.tables.options import ReadOptions, split_list
-from fisherlens.tables.wording import counted, left_out_rows, quoted
+from fisherlens.core.model.steps.no_data import FLOAT32_END, NoData
+from fisherlens.core.numerics.arrays import Floats, Integers, blocks
+from fisherlens.core.options.lists import split_list
+from fisherlens.core.wording import counted, left_out_rows, listed, quoted
+from fisherlens.tables.grid.grid import Grid, Levels
+from fisherlens.tables.options import ReadOptions
+from fisherlens.tables.table import JobColumns
 
 _CHOICES = "Set `missing` to `drop_rows`, `drop_features` or `impute`."
-# Rasters mark nodata with the end of float32 or float64, and exports round it in many ways.
-_FLOAT32_END = 3.4e38
-_FLOAT64_END = 1.79e308
 # 99, -99 and 999 are left out: they are too often measurements.
-_USUAL_CODES = [
+_USUAL_NUMBERS = [
     *(-999, -999.9, -999.25, -9999, -9999.9, -99999, -999999, -32767, -32768, -(2**31), 1 - 2**31),
     *(9999, 99999, 999999, 32767, 65535, 2**31 - 1, 2**32 - 1, 1e20),
 ]
+_USUAL_CODES = NoData(tuple(map(str, _USUAL_NUMBERS)))
 
 
 class Kept(NamedTuple):
     rows: Integers
     columns: Integers
-    warnings: list[str]
-    incomplete: Integers | None = None  # the dropped rows, if any of them holds a number
+    left_out: str | None = None  # the warning that lists the other rows
+    incomplete: Integers | None = None  # those rows, if any of them holds a number
+    warnings: Sequence[str] = ()  # of the features
 
 
 def blank_codes(grid: Grid, options: ReadOptions) -> Grid:
-    """Turn nodata and the numbers among `missing_values` into gaps, however they are spelt."""
-    codes = _codes(options.missing_values)
-    if not codes and not _reaches_nodata(*grid.span):
+    """Turn codes for no data into gaps, by the step that a model does it with."""
+    no_data = NoData(tuple(split_list(options.missing_values)))
+    if not no_data.numbers and max(-grid.span[0], grid.span[1]) < FLOAT32_END:
         return grid
-    for block in row_blocks(grid.values.shape):
+    for block in blocks(*grid.values.shape):
         values = grid.values[block]
-        values[_are_codes(values, codes)] = np.nan
+        values[no_data.find(values)] = np.nan
     return replace(grid)  # which counts its numbers afresh
-
-
-def blank_array(X: Floats, missing_values: str | None) -> Floats:
-    """The same for a matrix, which is copied only if it holds any."""
-    codes = _codes(missing_values) if missing_values else []
-    if not codes and not _reaches_nodata(*span(X)):
-        return X
-    found = _are_codes(X, codes)
-    return np.where(found, np.nan, X) if found.any() else X
-
-
-def _codes(missing_values: str | None) -> list[float]:
-    infinities = {"inf": np.inf, "+inf": np.inf, "-inf": -np.inf}
-    codes = [
-        infinities.get(item.lower()) or readings(item).get("point")
-        for item in split_list(missing_values)
-    ]
-    return _in_both_precisions([code for code in codes if code is not None])
-
-
-def _in_both_precisions(codes: list[float]) -> list[float]:
-    """-999.9 comes out of a float32 raster as -999.9000244140625."""
-    return list({*codes, *(float(np.float32(code)) for code in codes if abs(code) < _FLOAT32_END)})
-
-
-def _reaches_nodata(least: float, greatest: float) -> bool:
-    return max(-least, greatest) >= _FLOAT32_END
-
-
-def _are_codes(values: Floats, codes: list[float]) -> NDArray[np.bool_]:
-    found = np.isin(values, codes)
-    if _reaches_nodata(*span(values)):
-        sizes = np.abs(values)
-        found |= (sizes >= _FLOAT32_END) & (sizes < 1.001 * _FLOAT32_END)
-        found |= (sizes >= _FLOAT64_END) & (sizes < np.inf)
-    return found
 
 
 def check_nodata(grid: Grid, columns: Integers, options: ReadOptions) -> None:
     """Ask about a usual code that lies far from all the other values of its column."""
-    codes = [
-        code for code in _in_both_precisions(_USUAL_CODES) if grid.span[0] <= code <= grid.span[1]
-    ]
-    if not codes or options.missing_values == "NA":
+    measured = split_list(options.measured_values)
+    doubtful = set(_USUAL_CODES.numbers) - set(NoData(tuple(measured)).numbers)
+    codes = [code for code in doubtful if grid.span[0] <= code <= grid.span[1]]
+    if not codes or "all" in measured:
         return
     for extreme in (np.fmin, np.fmax):
         ends = _column_ends(grid.values, extreme)[columns]
@@ -100,7 +66,7 @@ def check_nodata(grid: Grid, columns: Integers, options: ReadOptions) -> None:
                     "missing_values",
                     f"{code} in {grid.place(rows[0], columns[j])} is a usual code for no data, and "
                     f"far from the other values. Add {code} to `missing_values` or, if it is a "
-                    "measurement, set `missing_values=NA`.",
+                    "measurement, to `measured_values`.",
                 )
 
 
@@ -121,15 +87,16 @@ def _lies_apart(code: float, values: Floats) -> bool:
 
 
 def resolve_gaps(
-    grid: Grid, columns: Integers, labels: Levels, choice: str | None, *, fixed_features: bool
+    grid: Grid, columns: Integers, labels: Levels, choice: str | None, like: JobColumns | None
 ) -> Kept:
-    """Drop incomplete rows or features, or fill them in; but never lose much unless told to."""
+    """Drop incomplete rows or features, or keep them to be filled. Ask before losing much."""
+    fixed_features = like is not None
     rows = np.arange(grid.height)
     gappy = columns[grid.number_counts[columns] < grid.height]
     if not len(gappy):
-        return Kept(rows, columns, [])
+        return Kept(rows, columns)
     gaps = np.empty(grid.height, np.intp)
-    for block in row_blocks(grid.values.shape):
+    for block in blocks(*grid.values.shape):
         gaps[block] = np.isnan(grid.values[block].take(gappy, axis=1)).sum(axis=1)
     wide = len(columns) > grid.height and not fixed_features
     action = choice or ("drop_features" if wide else "drop_rows")
@@ -143,17 +110,19 @@ def resolve_gaps(
     if dropped.all():
         raise InvalidInput("missing_values", f"Every {grid.row_noun} has a gap. {_CHOICES}")
     partial = (gaps[dropped] < len(columns)).any()
-    warnings = left_out_rows(grid.lines[dropped], grid.row_noun)
-    kept = Kept(rows[~dropped], columns, warnings, rows[dropped] if partial else None)
+    left_out = next(iter(left_out_rows(grid.lines[dropped], grid.row_noun)), None)
+    kept = Kept(rows[~dropped], columns, left_out, rows[dropped] if partial else None)
     gappy = (
         gappy[grid.number_counts[gappy] < len(kept.rows)] if action != "drop_rows" else gappy[:0]
     )
     if not len(gappy):
         return kept
     if action == "impute":
-        return kept._replace(
-            warnings=kept.warnings + _impute(grid, gappy, int(gaps[~dropped].sum()))
-        )
+        if not (like and like.gaps.impute):  # which has means of its own
+            _check_values_left(grid, gappy)
+        count = counted(int(gaps[~dropped].sum()), "missing value")
+        names = listed(grid.names[j] for j in gappy)
+        return kept._replace(warnings=[f"The feature's mean stands in for {count}, in {names}."])
     return _without_features(grid, kept, gappy, chosen=choice is not None)
 
 
@@ -190,19 +159,11 @@ def _without_features(grid: Grid, kept: Kept, gappy: Integers, *, chosen: bool) 
             f"{len(kept.columns):,}: {names}. {_CHOICES}",
         )
     warning = f"Left out {counted(len(gappy), 'feature')} with missing values: {names}."
-    return Kept(kept.rows, kept.columns[~np.isin(kept.columns, gappy)], [*kept.warnings, warning])
+    columns = kept.columns[~np.isin(kept.columns, gappy)]
+    return Kept(kept.rows, columns, kept.left_out, warnings=[warning])
 
 
-def _impute(grid: Grid, gappy: Integers, count: int) -> list[str]:
-    """The mean of all rows, since a class's own mean would carry the label into validation."""
-    counts = grid.number_counts[gappy]
-    if not counts.all():
-        name = quoted(grid.names[gappy[counts.argmin()]])
-        raise InvalidInput("missing_values", f"{name} has no values to impute from. Leave it out.")
-    blocks = list(row_blocks(grid.values.shape))
-    means = sum(np.nansum(grid.values[block, gappy] / counts, axis=0) for block in blocks)
-    for block in blocks:
-        values = grid.values[block, gappy]
-        grid.values[block, gappy] = np.where(np.isnan(values), means, values)
-    names = listed(grid.names[j] for j in gappy)
-    return [f"Filled {counted(count, 'missing value')} with the feature's mean, in {names}."]
+def _check_values_left(grid: Grid, gappy: Integers) -> None:
+    if len(empty := gappy[grid.number_counts[gappy] == 0]):
+        detail = f"{quoted(grid.names[empty[0]])} has no values to impute from. Leave it out."
+        raise InvalidInput("missing_values", detail)

@@ -6,13 +6,13 @@ from collections.abc import Collection
 import numpy as np
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.numerics.arrays import Floats, Integers, blocks
+from fisherlens.core.wording import quoted
 from fisherlens.tables.grid.cells import has_fractions, readings
-from fisherlens.tables.grid.grid import Grid, row_blocks
+from fisherlens.tables.grid.grid import Grid
 from fisherlens.tables.layout.transposing import transpose_hint
 from fisherlens.tables.names import is_id_name, is_label_name, words_of
 from fisherlens.tables.roles.coordinates import coordinates
-from fisherlens.tables.wording import quoted
 
 ID = "an id"
 COUNTER = "a row counter"
@@ -75,7 +75,7 @@ def check_numbers(grid: Grid, columns: Integers) -> None:
         _refuse_stray(grid, int(spoilt[0]))
     if np.isfinite(grid.span).all():
         return
-    for block in row_blocks(grid.values.shape):
+    for block in blocks(*grid.values.shape):
         infinite = np.isinf(grid.values[block])
         if infinite.any() and len(found := np.argwhere(infinite[:, columns])):
             place = grid.place(block.start + found[0, 0], columns[found[0, 1]])

@@ -11,16 +11,15 @@ from functools import cached_property
 import numpy as np
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.methods.adaptation.family import Family, Member, affine_fields, tempered
+from fisherlens.core.methods.adaptation.family import Change, Family, Member, Rule, tempered
 from fisherlens.core.methods.adaptation.mixture import Moments
 from fisherlens.core.methods.adaptation.scene import Scene
-from fisherlens.core.methods.adaptation.stacks import overall, pooled, precisions, times
+from fisherlens.core.methods.adaptation.stacks import overall, pooled
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats
-from fisherlens.core.numerics.linalg import rank
+from fisherlens.core.numerics.linalg import rank, times
 from fisherlens.core.solvers.lbfgs import minimise
-from fisherlens.core.training.fit import Fit
 
 _INNER_STEPS = 12
 _LEAST_SPREAD = 0.01  # of the average variance, for a scene that is flat in some direction
@@ -53,7 +52,7 @@ class Affine(Family):
         totals = moments.totals
         n = moments.totals.sum()
         centre = totals @ moments.means / n
-        inverses = precisions(self.base)
+        inverses = self.base.precisions
         back = self._metric[1]
         gaps = moments.means - centre
         # Steps are taken between the scene's and the source's whitened spaces, where J is round.
@@ -89,11 +88,10 @@ class Affine(Family):
         B = np.asarray(np.linalg.inv(estimate.A), float)
         return self._penalty_and_slopes(B, -B @ estimate.b)[0]
 
-    def carry(self, source: Model, estimate: Member) -> Fit:
+    def carry(self, source: Model, estimate: Member) -> Rule:
         moved = replace(self, base=self.rule).member(estimate.A, estimate.b)
         gaussians = tempered(moved.with_priors(estimate.mixture.priors).mixture, self.rule)
-        fields = affine_fields("full", "projection", estimate.A, estimate.b)
-        return Fit(source.W, source.center, gaussians, None, fields)
+        return Rule(source.W, source.center, gaussians, Change("full", estimate.A, estimate.b))
 
     def _penalty_and_slopes(self, B: Floats, v: Floats) -> tuple[float, Floats, Floats]:
         """The penalty, and its derivatives in B and v."""

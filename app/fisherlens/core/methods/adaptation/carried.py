@@ -1,43 +1,40 @@
-"""The adapted Model. It keeps all that a source must, so it can be carried on in its turn."""
-
-from dataclasses import replace
+"""What an adapted model keeps, so that it can be a source in its turn."""
 
 import numpy as np
 
-from fisherlens.core.evaluation.build import build_model
+from fisherlens.core.methods.adaptation.family import Rule
 from fisherlens.core.methods.adaptation.source_classes import shrunk_covariances, shrunk_original
 from fisherlens.core.methods.adaptation.stacks import blend
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
-from fisherlens.core.training.fit import Fit
+from fisherlens.core.numerics.arrays import Floats
 
 
-def carried_model(method: str, source: Model, before: Gaussians, fitted: Fit) -> Model:
-    """`before` holds the classes that the adaptation started from."""
-    after = fitted.gaussians
-    scale = source.scale
-    original = None if source.original is None else shrunk_original(source)
-    if original is not None and fitted.fields.get("space") == "features":
-        gains = np.diag(fitted.fields["A"])
-        means = original.means * gains + fitted.fields["b"]
-        original = Gaussians(after.priors, means, original.covariances * np.outer(gains, gains))
-        scale = scale * gains
-    elif original is not None:
-        original = _lifted(original, source, before, after)
-    if not after.shared:
-        fitted = replace(fitted, class_covariances=after.covariances)
-    elif source.class_covariances is not None and fitted.fields.get("form") != "full":
-        fitted = replace(fitted, class_covariances=shrunk_covariances(source))
-    return build_model(
-        method,
-        fitted,
-        features=source.features,
-        classes=source.classes,
-        ranking=source.result.feature_ranking,
-        counts=source.counts,
-        scale=scale,
-        original=original,
-    )
+def carried_scale(source: Model, rule: Rule) -> Floats:
+    if rule.change is None or rule.change.space == "projection":
+        return source.scale
+    return source.scale * rule.change.A.diagonal()
+
+
+def carried_original(source: Model, before: Gaussians, rule: Rule) -> Gaussians | None:
+    """The classes in the features. `before` holds those that the adaptation started from."""
+    if source.original is None:
+        return None
+    original = shrunk_original(source)
+    if rule.change is None or rule.change.space == "projection":
+        return _lifted(original, source, before, rule.gaussians)
+    gains = rule.change.A.diagonal()
+    means = original.means * gains + rule.change.b
+    return Gaussians(rule.gaussians.priors, means, original.covariances * np.outer(gains, gains))
+
+
+def carried_covariances(source: Model, rule: Rule) -> Floats | None:
+    """Each class's own, in the projection."""
+    if not rule.gaussians.shared:
+        return rule.gaussians.covariances
+    if source.class_covariances is None or (rule.change and rule.change.form == "full"):
+        return None
+    return shrunk_covariances(source)
 
 
 def _lifted(original: Gaussians, source: Model, before: Gaussians, after: Gaussians) -> Gaussians:

@@ -1,26 +1,27 @@
 """Which plan to follow: by held-out error where rows are labelled, and else by caution."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from fisherlens.core.data.sample import Sample
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.evaluation.cross_validation import describe
-from fisherlens.core.evaluation.folds import NEVER, assign_folds
+from fisherlens.core.evaluation.cross_validation import out_of_fold
+from fisherlens.core.evaluation.folds import Folds
+from fisherlens.core.evaluation.validation import describe
 from fisherlens.core.methods.adaptation.gains import Bands
 from fisherlens.core.methods.adaptation.mixture import nearest_distances
 from fisherlens.core.methods.adaptation.plans import Adapter, Effort, Plan
 from fisherlens.core.methods.adaptation.scene import Scene
 from fisherlens.core.methods.adaptation.source_classes import has_few_rows
+from fisherlens.core.model.decision import classify
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.model.scoring import compare
 from fisherlens.core.numerics.arrays import Integers
 from fisherlens.core.options.adaptation import Form, MlestOptions
 from fisherlens.core.progress import Observer
-from fisherlens.core.training.fit import Fit
+from fisherlens.core.result import HeldOut, Validation
 from fisherlens.core.training.training import labelled, make_training
 
 _TRIAL = Effort(rows=2000, max_iter=25, tol=1e-3)
@@ -36,21 +37,21 @@ _MANY_CHANGES = 0.15
 @dataclass(frozen=True)
 class Choice:
     plan: Plan
-    fields: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    held_out: HeldOut | None = None
+    validation: Validation | None = None
 
 
-def choose(adapter: Adapter, scene: Scene, groups: Integers | None, observer: Observer) -> Choice:
-    """`groups` are those of the table's rows."""
+def choose(adapter: Adapter, scene: Scene, observer: Observer) -> Choice:
     trial = scene.thinned(_TRIAL.rows or len(scene))
     plans = _plans(adapter, trial)
-    folds = _folds(adapter, trial, groups)
+    folds = _folds(adapter, trial)
     if folds is not None:
         return _by_held_out_error(adapter, trial, plans, folds, observer)
     unjudged = "There is no held-out error: too few rows are labelled. Label two or more a class."
     warnings = [unjudged] if len(scene.known) and adapter.options.cv else []
     boldest = next(plan for plan in plans if plan.basis == "all rows")
-    if len(plans) == 1 or not _misleads(adapter, trial, adapter.carry_out(boldest, trial, _TRIAL)):
+    if len(plans) == 1 or not _misleads(adapter, trial, boldest):
         return Choice(boldest, warnings=warnings)
     if len(scene.known):
         return Choice(plans[0], warnings=warnings)
@@ -62,12 +63,12 @@ def choose(adapter: Adapter, scene: Scene, groups: Integers | None, observer: Ob
     return Choice(Plan("source"), warnings=[reason])
 
 
-def _misleads(adapter: Adapter, scene: Scene, fitted: Fit) -> bool:
-    source = adapter.source
-    moved = scene.through(fitted.W, fitted.center)
-    before = source.gaussians.classify(scene.rows)
-    after = fitted.gaussians.classify(moved.rows)
-    return is_rash(source, moved, fitted.gaussians, before, after)
+def _misleads(adapter: Adapter, scene: Scene, plan: Plan) -> bool:
+    rule = adapter.carry_out(plan, scene, _TRIAL).rule
+    moved = scene.through(rule.W, rule.center)
+    before = classify(adapter.source.gaussians, scene.rows)
+    after = classify(rule.gaussians, moved.rows)
+    return is_rash(adapter.source, moved, rule.gaussians, before, after)
 
 
 def is_rash(
@@ -123,56 +124,51 @@ def _natural_form(adapter: Adapter, scene: Scene) -> Form:
     return "diagonal" if fits else "shift"
 
 
-def _folds(adapter: Adapter, scene: Scene, groups: Integers | None) -> Integers | None:
-    """For each row of the scene; None if too few can be held out to tell anything."""
+def _folds(adapter: Adapter, scene: Scene) -> Folds | None:
+    """Of the scene's labelled rows; None if too few can be held out to tell anything."""
     options = adapter.options
-    k = scene.rows.shape[1]
     if not options.cv or len(scene.known) < _FEWEST_HELD_OUT:
         return None
-    groups = None if groups is None else groups[scene.index]
-    sample = Sample(scene.rows, scene.labels, adapter.source.classes, ("",) * k, groups=groups)
+    groups = scene.sample.groups
+    sample = Sample(
+        scene.rows,
+        scene.labels,
+        adapter.source.classes,
+        ("",) * scene.rows.shape[1],
+        groups=None if groups is None else groups[scene.index],
+    )
     try:
-        folds = assign_folds(
-            make_training(labelled(sample), per_class=False), options.cv, options.seed
-        )
+        training = make_training(labelled(sample), per_class=False)
     except InvalidInput:  # the labelled rows are all alike
         return None
-    held = np.count_nonzero(folds != NEVER)
-    return folds if held >= max(_FEWEST_HELD_OUT, len(scene.known) / 2) else None
+    folds = Folds.deal(training, options.cv, options.seed)
+    return folds if len(folds.held_out) >= max(_FEWEST_HELD_OUT, len(scene.known) / 2) else None
 
 
 def _by_held_out_error(
-    adapter: Adapter, scene: Scene, plans: list[Plan], folds: Integers, observer: Observer
+    adapter: Adapter, scene: Scene, plans: list[Plan], folds: Folds, observer: Observer
 ) -> Choice:
-    """A held-out row stays in the scene, without its label."""
-    held = np.flatnonzero(folds != NEVER)
-    numbers = np.unique(folds[held]).tolist()
-    predicted = np.empty((len(plans), len(held)), np.intp)
-    for count, number in enumerate(numbers, 1):
-        observer.phase(f"validating fold {count} of {len(numbers)}")
-        inside = folds[held] == number
-        rest = scene.hiding(held[inside])
-        rows = scene.take(held[inside])
-        for place, plan in enumerate(plans):
-            rule = adapter.carry_out(plan, rest, _TRIAL)
-            predicted[place, inside] = rule.gaussians.classify(
-                rows.through(rule.W, rule.center).rows
-            )
-    truth = scene.labels[held]
-    weights = scene.weights[held]
-    losses = (predicted != truth) * weights
+    def by_each_plan(held: Integers) -> Integers:
+        rest = scene.hiding(held)  # a held-out row stays in the scene, without its label
+        rules = (adapter.carry_out(plan, rest, _TRIAL).rule for plan in plans)
+        return np.column_stack([rule.classify(scene.take(held)) for rule in rules])
+
+    predicted = out_of_fold(folds, map(by_each_plan, folds.each), observer)
+    held = scene.take(folds.held_out)
+    losses = (predicted != held.labels[:, None]) * held.weights[:, None]
     # The winner's own score is flattered by its winning, so the other folds choose for each fold.
-    chosen = np.empty(len(held), np.intp)
-    for number in numbers:
-        inside = folds[held] == number
-        chosen[inside] = predicted[losses[:, ~inside].sum(axis=1).argmin(), inside]
-    before = adapter.source.gaussians.classify(scene.rows[held])
-    scores = {
-        name: compare(truth, labels, adapter.source.classes, weights)
-        for name, labels in (("before", before), ("after", chosen))
-    }
-    plan = plans[losses.sum(axis=1).argmin()]
+    after = np.empty(len(held), np.intp)
+    for rows in folds.each:
+        inside = np.isin(folds.held_out, rows)
+        after[inside] = predicted[inside, losses[~inside].sum(axis=0).argmin()]
+    source = adapter.source
+    before = classify(source.gaussians, held.rows)
+    held_out = HeldOut(
+        folds=len(folds.each),
+        before=compare(held.labels, before, source.classes, held.weights),
+        after=compare(held.labels, after, source.classes, held.weights),
+    )
+    validation = describe(folds, held.labels, after, source.classes, held.weights)
+    plan = plans[losses.sum(axis=0).argmin()]
     kept = "The source was left as it is: no adaptation did as well on the held-out labelled rows."
-    validation = describe(truth, chosen, adapter.source.classes, weights, len(numbers))
-    fields = {"held_out": scores | {"folds": len(numbers)}, "validation": validation}
-    return Choice(plan, fields, [kept] if plan.basis == "source" else [])
+    return Choice(plan, [kept] if plan.basis == "source" else [], held_out, validation)

@@ -12,11 +12,13 @@ from fisherlens.core.methods.adaptation.scene import Scene
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.result import StopReason
-from fisherlens.core.solvers.loop import Iterate, Iterates, Solution, run
+from fisherlens.core.solvers.loop import Iterate, Iterates, Run, Solution, run
+from fisherlens.core.solvers.multistart import Round, race
 
 _SCREENING_ROWS = 500
 _LEAD = 0.25  # in J: what another start must gain over the first, which is the cautious one
-_ROUNDS = ((4, 6), (8, 2), (24, 1))  # iterations, and how many starts go on
+_ROUNDS = (Round(4, survivors=6), Round(12, survivors=2), Round(36, survivors=1))
+_SCREENING_TOL = 1e-4
 
 
 class Maximum(NamedTuple):
@@ -33,39 +35,21 @@ class EM:
 
     def run(self, start: Member, max_iter: int, tol: float, observer: Observer = SILENT) -> Maximum:
         """J is the mean log-likelihood less the penalty. It stops when J gains less than `tol`."""
-        estimate = start
-        J, moments = self._evaluate(estimate)
-
-        def iterates() -> Iterates:
-            nonlocal estimate, J, moments
-            gain = math.inf
-            while True:
-                yield Iterate(estimate.b, J, math.nan, gain)
-                following = self._improve(estimate, moments)
-                next_J, next_moments = self._evaluate(following)
-                if not next_J >= J:  # nothing but rounding is left
-                    return StopReason.CONVERGED
-                estimate = following
-                gain = next_J - J
-                J = next_J
-                moments = next_moments
-
-        solution = run(iterates(), max_iter=max_iter, tol=tol, report=observer.step)
-        norm = _distance(estimate.mixture, self._improve(estimate, moments).mixture)
-        return Maximum(estimate, solution._replace(gradient_norm=norm))
+        ascent = _Ascent(self, start)
+        solution = run(ascent.iterates(), max_iter=max_iter, tol=tol, report=observer.step)
+        following = self.maximise(ascent.estimate, ascent.moments)
+        norm = _distance(ascent.estimate.mixture, following.mixture)
+        return Maximum(ascent.estimate, solution._replace(gradient_norm=norm))
 
     def best_start(self, starts: list[Member]) -> Member:
-        """Races the starts on a few rows, and drops the slowest after each round."""
+        """The winner of a race on a few rows."""
         trial = replace(self, scene=self.scene.thinned(_SCREENING_ROWS))
-        runners = [(start, start) for start in starts]
-        for iterations, survivors in _ROUNDS:
-            if len(runners) > 1:
-                ends = [(start, trial.run(now, iterations, 1e-4)) for start, now in runners]
-                ends.sort(key=lambda end: -end[1].solution.value - _LEAD * (end[0] is starts[0]))
-                runners = [(start, maximum.estimate) for start, maximum in ends[:survivors]]
-        return runners[0][0]
+        runs = (Run(_Ascent(trial, start).iterates(), _SCREENING_TOL) for start in starts)
+        winner, _ = race(runs, _ROUNDS, maximise=True, head_start=_LEAD)
+        return starts[winner]
 
-    def _evaluate(self, estimate: Member) -> tuple[float, Moments]:
+    def expect(self, estimate: Member) -> tuple[float, Moments]:
+        """The expectation step, and J."""
         family = self.family
         mixture = estimate.mixture
         moments = expect(mixture, self.scene, scatter=self.frees_classes and family.needs_scatter)
@@ -75,7 +59,7 @@ class EM:
             penalty += family.prior.priors * float(surprise)
         return (moments.log_likelihood - penalty) / self.scene.total, moments
 
-    def _improve(self, estimate: Member, moments: Moments) -> Member:
+    def maximise(self, estimate: Member, moments: Moments) -> Member:
         priors = estimate.mixture.priors
         if self.frees_priors:
             rows = moments.totals + self.family.prior.priors * self.family.base.priors
@@ -83,6 +67,28 @@ class EM:
         if self.frees_classes:
             estimate = self.family.improve(estimate, moments)
         return estimate.with_priors(priors)
+
+
+class _Ascent:
+    """The latest estimate of one run, and its moments."""
+
+    def __init__(self, em: EM, start: Member) -> None:
+        self.em = em
+        self.estimate = start
+        self.J, self.moments = em.expect(start)
+
+    def iterates(self) -> Iterates:
+        gain = math.inf
+        while True:
+            yield Iterate(self.estimate.b, self.J, math.nan, gain)
+            estimate = self.em.maximise(self.estimate, self.moments)
+            J, moments = self.em.expect(estimate)
+            gain = J - self.J
+            if not gain >= 0:  # nothing but rounding is left
+                return StopReason.CONVERGED
+            self.estimate = estimate
+            self.J = J
+            self.moments = moments
 
 
 def _distance(old: Gaussians, new: Gaussians) -> float:

@@ -7,19 +7,17 @@ than one that moves alone.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import get_args
 
 import numpy as np
 
-from fisherlens.core.methods.adaptation.family import Member, tempered
+from fisherlens.core.methods.adaptation.family import Member, Rule, tempered
 from fisherlens.core.methods.adaptation.mixture import Moments
 from fisherlens.core.methods.adaptation.shift import Shift
-from fisherlens.core.methods.adaptation.stacks import precisions, times
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats
+from fisherlens.core.numerics.linalg import times
 from fisherlens.core.options.adaptation import Part
-from fisherlens.core.training.fit import Fit
 
 _EMPTY = 1e-6  # rows
 _COLLAPSED = 1e-6  # of the source's variance, in some direction
@@ -40,7 +38,7 @@ class Estimation(Shift):
 
     @cached_property
     def _reach_stiffness(self) -> float:
-        lengths = np.vdot(self._spokes, times(precisions(self.base), self._spokes))
+        lengths = np.vdot(self._spokes, times(self.base.precisions, self._spokes))
         return self.prior.reach * (float(lengths) / len(self._spokes) + 1)
 
     def improve(self, estimate: Member, moments: Moments) -> Member:
@@ -55,7 +53,7 @@ class Estimation(Shift):
         if not self.prior.means:
             return 0.0
         mixture = estimate.mixture
-        inverses = precisions(estimate.mixture)
+        inverses = estimate.mixture.precisions
         gaps = mixture.means - self._expected(estimate)
         doubled = self.prior.means * np.vdot(gaps, times(inverses, gaps))
         doubled += self._reach_stiffness * (estimate.A[0, 0] - 1) ** 2
@@ -65,12 +63,11 @@ class Estimation(Shift):
             doubled += self.prior.covariances * (surplus + growth)
         return super().penalty(estimate) + float(doubled) / 2
 
-    def carry(self, source: Model, estimate: Member) -> Fit:
+    def carry(self, source: Model, estimate: Member) -> Rule:
         # Covariances that were measured on the new rows are not the source's overconfident ones.
         mixture = estimate.mixture
         gaussians = mixture if "covariances" in self.free else tempered(mixture, self.base)
-        fields = {"estimate": [part for part in get_args(Part) if part in self.free]}
-        return Fit(source.W, source.center, gaussians, None, fields)
+        return Rule(source.W, source.center, gaussians, free=self.free)
 
     def _expected(self, estimate: Member) -> Floats:
         """The means after the common move alone."""
@@ -91,7 +88,7 @@ class Estimation(Shift):
 
     def _moved_together(self, estimate: Member, means: Floats, weights: Floats) -> Member:
         """Least squares in two steps: the shift is taken out of both gaps and spokes first."""
-        inverses = precisions(estimate.mixture)
+        inverses = estimate.mixture.precisions
         gaps = means - self.base.means
         spokes = self._spokes
         shift, lean = (self._common_move(v, weights[:, 0], inverses) for v in (gaps, spokes))
@@ -127,7 +124,7 @@ class LooseShift(Estimation):
     The likeliest rigid shift would put one class on the whole scene, so the means may close in.
     """
 
-    def carry(self, source: Model, estimate: Member) -> Fit:
+    def carry(self, source: Model, estimate: Member) -> Rule:
         shifted = self._moved(estimate.b).with_priors(estimate.mixture.priors)
         return Shift.carry(self, source, shifted)
 

@@ -3,18 +3,18 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from fisherlens.core.methods.adaptation.mixture import Moments
 from fisherlens.core.methods.adaptation.prior import SourcePrior
 from fisherlens.core.methods.adaptation.scene import Scene
+from fisherlens.core.model.decision import classify
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
-from fisherlens.core.numerics.arrays import Floats
-from fisherlens.core.options.adaptation import Form
-from fisherlens.core.training.fit import Fit
+from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.options.adaptation import Form, Part
 
 
 class Member(NamedTuple):
@@ -27,6 +27,32 @@ class Member(NamedTuple):
     def with_priors(self, priors: Floats) -> "Member":
         mixture = Gaussians(priors, self.mixture.means, self.mixture.covariances)
         return Member(mixture, self.A, self.b)
+
+
+class Change(NamedTuple):
+    """What `mlest` reports: new = A old + b."""
+
+    form: Form
+    A: Floats
+    b: Floats
+
+    @property
+    def space(self) -> Literal["features", "projection"]:
+        return "features" if self.form == "diagonal" else "projection"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How the new scene's rows are projected and classified, and what was estimated for that."""
+
+    W: Floats
+    center: Floats
+    gaussians: Gaussians
+    change: Change | None = None  # for mlest
+    free: frozenset[Part] = frozenset()  # for mlse
+
+    def classify(self, scene: Scene) -> Integers:
+        return classify(self.gaussians, scene.through(self.W, self.center).rows)
 
 
 @dataclass(frozen=True)
@@ -62,14 +88,10 @@ class Family(ABC):
         """What the prior takes off the summed log-likelihood."""
 
     @abstractmethod
-    def carry(self, source: Model, estimate: Member) -> Fit:
-        """The rule for the new scene's raw rows, with the fields that it adds to the Result."""
+    def carry(self, source: Model, estimate: Member) -> Rule:
+        """The rule for the new scene's rows."""
 
 
 def tempered(mixture: Gaussians, like: Gaussians) -> Gaussians:
     """`mixture`, with probabilities that are calibrated as the other's are."""
     return replace(mixture, calibration=like.calibration, prior_power=like.prior_power)
-
-
-def affine_fields(form: Form, space: str, A: Floats, b: Floats) -> dict[str, Any]:
-    return {"form": form, "space": space, "A": A.tolist(), "b": b.tolist()}

@@ -8,16 +8,15 @@ from typing import Self
 import numpy as np
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.methods.adaptation.family import Family, Member, affine_fields
+from fisherlens.core.methods.adaptation.family import Change, Family, Member, Rule
 from fisherlens.core.methods.adaptation.mixture import Moments
 from fisherlens.core.methods.adaptation.scene import Scene
 from fisherlens.core.methods.adaptation.source_classes import shrunk_original
-from fisherlens.core.methods.adaptation.stacks import blend, overall, precisions, times
+from fisherlens.core.methods.adaptation.stacks import blend, overall
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Booleans, Floats
-from fisherlens.core.numerics.linalg import add_to_diagonal
-from fisherlens.core.training.fit import Fit
+from fisherlens.core.numerics.linalg import add_to_diagonal, times
 
 _NEWTON_STEPS = 50
 _OTHER_UNITS = 3.0  # a spread that differs by more than this factor is not the weather's doing
@@ -34,7 +33,7 @@ class Bands:
     @classmethod
     def of(cls, scene: Scene, source: Model) -> Self:
         assert source.original is not None
-        X = scene.table[np.ix_(scene.index, scene.columns)]
+        X = scene.sample.X[scene.index]
         used = (source.scale > 0) & (np.ptp(X, axis=0) > 0)
         spread = np.sqrt(overall(source.original, source.original.priors)[1].diagonal()[used])
         with np.errstate(over="ignore"):  # `Scene.through` refuses such rows
@@ -73,7 +72,7 @@ class Gains(Family):
 
     @cached_property
     def _precisions(self) -> Floats:
-        return precisions(self.base)
+        return self.base.precisions
 
     def member(self, A: Floats, b: Floats) -> Member:
         gains = A.diagonal()
@@ -114,7 +113,7 @@ class Gains(Family):
         excess = self._usual / estimate.A.diagonal() - 1
         return self.prior.gains * float(excess @ excess) / 2
 
-    def carry(self, source: Model, estimate: Member) -> Fit:
+    def carry(self, source: Model, estimate: Member) -> Rule:
         """The correction goes into W and center, so new rows land where the source's did."""
         assert source.original is not None
         used = self.bands.used
@@ -124,11 +123,9 @@ class Gains(Family):
         # A feature that is stuck in the new scene is read as the classes' average.
         center = source.center + self.bands.origin - priors @ source.original.means
         center[used] = source.center[used] + estimate.b * source.scale[used]
-        fields = affine_fields(
-            "diagonal", "features", np.diag(gains), center - gains * source.center
-        )
+        change = Change("diagonal", np.diag(gains), center - gains * source.center)
         gaussians = replace(self.projected, priors=priors)
-        return Fit(source.W / gains[:, None], center, gaussians, None, fields)
+        return Rule(source.W / gains[:, None], center, gaussians, change)
 
 
 def _newton(curvature: Floats, slope: Floats, u: Floats) -> Floats:

@@ -1,24 +1,32 @@
 """`mlse` and `mlest` as methods: what they refuse, what they cost, and the Model they give."""
 
-from dataclasses import replace
 from itertools import compress
-from typing import Any
+from typing import get_args
 
 import numpy as np
 
-from fisherlens.core.data.sample import Outline, Sample
+from fisherlens.core.data.sample import Outline
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.evaluation.build import build_model
 from fisherlens.core.methods.adaptation import source_classes
-from fisherlens.core.methods.adaptation.carried import carried_model
-from fisherlens.core.methods.adaptation.choice import choose, is_rash
+from fisherlens.core.methods.adaptation.carried import (
+    carried_covariances,
+    carried_original,
+    carried_scale,
+)
+from fisherlens.core.methods.adaptation.choice import Choice, choose, is_rash
+from fisherlens.core.methods.adaptation.family import Rule
 from fisherlens.core.methods.adaptation.mixture import expect, without_strays
 from fisherlens.core.methods.adaptation.plans import Adapter, Effort
 from fisherlens.core.methods.adaptation.scene import Scene, check_names
 from fisherlens.core.methods.base import Adaptation
+from fisherlens.core.model.decision import classify
 from fisherlens.core.model.model import Model
+from fisherlens.core.model.preparation import Prepared
 from fisherlens.core.numerics.arrays import Floats
-from fisherlens.core.options.adaptation import MlestOptions, MlseOptions
+from fisherlens.core.options.adaptation import MlestOptions, MlseOptions, Part
 from fisherlens.core.progress import Observer
+from fisherlens.core.result import AdaptationDetails
 from fisherlens.core.training.fit import Fit
 from fisherlens.core.wording import listed
 
@@ -58,59 +66,83 @@ def memory(options: MlseOptions | MlestOptions, outline: Outline) -> int:
 
 
 def fit(
-    sample: Sample, options: MlseOptions | MlestOptions, source: Model, observer: Observer
+    sample: Prepared, options: MlseOptions | MlestOptions, source: Model, observer: Observer
 ) -> Model:
     classes, pooling = source_classes.projected_classes(source, options)
     adapter = Adapter(source, options, classes)
     whole = Scene.of(sample, source)
     scene = without_strays(classes, whole) if adapter.cautious else whole
-    choice = choose(adapter, scene, sample.groups, observer)
-    if choice.fields:
+    choice = choose(adapter, scene, observer)
+    if choice.held_out:
         observer.phase("fitting")
     usual_tol = 1e-12 if options.shrinkage == 0 else 1e-8 * source.W.shape[1] ** 2
-    effort = Effort(
-        options.max_rows, options.max_iter, usual_tol if options.tol is None else options.tol
-    )
-    fitted = adapter.carry_out(choice.plan, scene, effort, observer)
+    tol = usual_tol if options.tol is None else options.tol
+    effort = Effort(options.max_rows, options.max_iter, tol)
+    rule, optimum, shrinkage = adapter.carry_out(choice.plan, scene, effort, observer)
     if choice.plan.basis == "source":
         classes = source.gaussians
         pooling = source.result.pooling or float(source.gaussians.shared)
-    fitted = replace(
-        fitted,
-        fields=fitted.fields | choice.fields | {"pooling": pooling},
-        warnings=choice.warnings,
+    details, warnings = _effects(source, choice, rule, whole, scene)
+    fitted = Fit(
+        W=rule.W,
+        center=rule.center,
+        gaussians=rule.gaussians,
+        class_covariances=carried_covariances(source, rule),
+        optimum=optimum,
+        shrinkage=shrinkage,
+        pooling=pooling,
+        details=(details,),
+        validation=choice.validation,
+        warnings=[*choice.warnings, *warnings],
     )
-    fitted = _with_effects(fitted, adapter, whole, scene)
-    return carried_model(options.method, source, classes, fitted)
+    return build_model(
+        options.method,
+        fitted,
+        features=source.features,
+        steps=sample.steps,
+        classes=source.classes,
+        ranking=source.result.feature_ranking,
+        counts=source.counts,
+        scale=carried_scale(source, rule),
+        original=carried_original(source, classes, rule),
+    )
 
 
-def _with_effects(fitted: Fit, adapter: Adapter, whole: Scene, scene: Scene) -> Fit:
+def _effects(
+    source: Model, choice: Choice, rule: Rule, whole: Scene, scene: Scene
+) -> tuple[AdaptationDetails, list[str]]:
     """Over all rows, also where the estimate came from a sample. `scene` lacks the strays."""
-    source = adapter.source
-    gaussians = fitted.gaussians
-    before = source.gaussians.classify(whole.rows)
+    before = classify(source.gaussians, whole.rows)
     kept = np.searchsorted(whole.index, scene.index)
-    if fitted.W is not source.W:
-        whole = whole.through(fitted.W, fitted.center)
+    if rule.W is not source.W:
+        whole = whole.through(rule.W, rule.center)
         scene = whole.take(kept)
-    after = gaussians.classify(whole.rows)
-    totals = expect(gaussians, scene, scatter=False).totals
-    shares = (totals / scene.total).round(12).tolist()
-    fields: dict[str, Any] = fitted.fields | {
-        "proportions": dict(zip(source.classes, shares, strict=True)),
-        "changed_predictions": int((before != after).sum()),
-        "changed_share": float((before != after).mean()),
-    }
+    after = classify(rule.gaussians, whole.rows)
+    totals = expect(rule.gaussians, scene, scatter=False).totals
     warnings = _scene_warnings(source, len(whole), scene, totals)
-    if held_out := fields.get("held_out"):
-        if fields["basis"] != "source" and held_out["after"]["error"] > held_out["before"]["error"]:
+    if held_out := choice.held_out:
+        if choice.plan.basis != "source" and held_out.after.error > held_out.before.error:
             warnings.append("On the held-out labelled rows, the source did better than this fit.")
-    elif is_rash(source, scene, gaussians, before[kept], after[kept]):
+    elif is_rash(source, scene, rule.gaussians, before[kept], after[kept]):
         warnings.append(
             "Many predictions changed, yet the adapted classes describe the new rows badly, so "
             "the change may do harm. Label a few rows of each class to find out."
         )
-    return replace(fitted, fields=fields, warnings=fitted.warnings + warnings)
+    change = rule.change
+    shares = (totals / scene.total).round(12).tolist()
+    details = AdaptationDetails(
+        basis=choice.plan.basis,
+        estimate=None if change else [part for part in get_args(Part) if part in rule.free],
+        form=change.form if change else None,
+        space=change.space if change else None,
+        A=change.A.tolist() if change else None,
+        b=change.b.tolist() if change else None,
+        proportions=dict(zip(source.classes, shares, strict=True)),
+        changed_predictions=int((before != after).sum()),
+        changed_share=float((before != after).mean()),
+        held_out=choice.held_out,
+    )
+    return details, warnings
 
 
 def _scene_warnings(source: Model, n: int, scene: Scene, totals: Floats) -> list[str]:

@@ -52,7 +52,7 @@ def expect(mixture: Gaussians, scene: Scene, *, scatter: bool) -> Moments:
 def nearest_distances(mixture: Gaussians, scene: Scene) -> Floats:
     """(n,): the squared distance to the closest class, by dimension. About 1 where they agree."""
     nearest = [
-        _distances(mixture, scene.transposed[:, block]).min(axis=0)
+        mixture.distances(scene.transposed[:-1, block]).min(axis=0)
         for block in _blocks(mixture, scene)
     ]
     distances: Floats = np.concatenate(nearest) / mixture.means.shape[1]
@@ -71,7 +71,7 @@ def _posteriors(mixture: Gaussians, scene: Scene, block: slice) -> tuple[float, 
     """The rows' log-likelihood but for a constant, and their (c, n) posteriors times weight."""
     weights = scene.weights[block]
     heights = mixture.log_priors - mixture.log_determinants / 2
-    shares = _distances(mixture, scene.transposed[:, block])
+    shares = mixture.distances(scene.transposed[:-1, block])
     shares *= -0.5
     shares += heights[:, None]
     if len(scene.known):
@@ -97,19 +97,3 @@ def _products(scene: Scene, block: slice, shares: Floats) -> Floats:
 def _blocks(mixture: Gaussians, scene: Scene) -> list[slice]:
     c, k = mixture.means.shape
     return list(blocks(len(scene), 2 * (c + k if mixture.shared else c * k), at_least=256))
-
-
-def _distances(mixture: Gaussians, rows: Floats) -> Floats:
-    """(c, n) squared Mahalanobis distances, for rows laid out as in `Scene.transposed`."""
-    c, k = mixture.means.shape
-    whiteners = mixture.whiteners.mT
-    if mixture.shared:
-        white = whiteners[0] @ rows[:k]
-        means = mixture.means @ mixture.whiteners[0]
-        distances = (-2 * means) @ white
-        distances += np.einsum("kn,kn->n", white, white)
-        distances += np.einsum("ck,ck->c", means, means)[:, None]
-        return np.asarray(distances)
-    maps = np.concatenate([whiteners, whiteners @ -mixture.means[:, :, None]], axis=2)
-    white = (maps.reshape(c * k, k + 1) @ rows).reshape(c, k, -1)
-    return np.asarray(np.einsum("ckn,ckn->cn", white, white))

@@ -9,7 +9,7 @@ from fisherlens.core.methods.adaptation import source_classes
 from fisherlens.core.methods.adaptation.affine import Affine, check_spread, relative_size
 from fisherlens.core.methods.adaptation.em import EM
 from fisherlens.core.methods.adaptation.estimation import Estimation, LooseShift
-from fisherlens.core.methods.adaptation.family import Family, Member
+from fisherlens.core.methods.adaptation.family import Family, Member, Rule
 from fisherlens.core.methods.adaptation.gains import Bands, Gains
 from fisherlens.core.methods.adaptation.mixture import nearest_distances, without_strays
 from fisherlens.core.methods.adaptation.prior import SourcePrior
@@ -21,7 +21,7 @@ from fisherlens.core.model.model import Model
 from fisherlens.core.options.adaptation import Form, MlestOptions, MlseOptions, Part
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.result import StopReason
-from fisherlens.core.training.fit import Fit, outcome
+from fisherlens.core.training.fit import Optimum
 
 Basis: TypeAlias = Literal["all rows", "labelled rows", "source"]
 
@@ -43,6 +43,12 @@ class Effort(NamedTuple):
     rows: int | None
     max_iter: int
     tol: float
+
+
+class Adapted(NamedTuple):
+    rule: Rule
+    optimum: Optimum
+    shrinkage: float  # the source's share of the evidence
 
 
 def _lies_far(start: Member, scene: Scene) -> bool:
@@ -72,7 +78,7 @@ class Adapter:
 
     def carry_out(
         self, plan: Plan, scene: Scene, effort: Effort, observer: Observer = SILENT
-    ) -> Fit:
+    ) -> Adapted:
         scene = scene.thinned(effort.rows or self.affordable_rows(plan))
         if plan.basis == "source":
             return self._keep(scene, observer)
@@ -89,16 +95,15 @@ class Adapter:
         elif plan.form or ("means" in free and self.cautious and _lies_far(start, scene)):
             start = em.best_start([start, *self._guesses(em)])
         estimate, solution = em.run(start, effort.max_iter, effort.tol, observer)
-        fitted = em.family.carry(self.source, estimate)
+        rule = em.family.carry(self.source, estimate)
         if plan.form == "diagonal" and self.cautious:
-            fitted = self._with_projected_priors(fitted, scene, family.prior)
-        prior = family.prior.gains if plan.form else family.prior.means * len(self.source.classes)
-        fields = outcome(solution) | {"shrinkage": prior / (prior + scene.total)}
-        return replace(fitted, fields=fitted.fields | fields | {"basis": plan.basis})
+            rule = self._with_projected_priors(rule, scene, family.prior)
+        lent = family.prior.gains if plan.form else family.prior.means * len(self.source.classes)
+        return Adapted(rule, Optimum.of(solution), lent / (lent + scene.total))
 
     def affordable_rows(self, plan: Plan) -> int:
         c, k = self.classes.means.shape
-        d = len(self.source.features)
+        d = len(self.source.W)
         cost = c * d * d if plan.form == "diagonal" else c * k + self.classes.covariances.size
         return int(min(max(_WORK / cost, _FEWEST_ROWS, 30 * c), _MOST_ROWS))
 
@@ -171,7 +176,7 @@ class Adapter:
         ideas = [priors, *(0.98 * drawn + 0.02 / c)] if em.frees_priors else [priors]
         return [family.matched(em.scene, idea).with_priors(idea) for idea in ideas]
 
-    def _with_projected_priors(self, rule: Fit, scene: Scene, prior: SourcePrior) -> Fit:
+    def _with_projected_priors(self, rule: Rule, scene: Scene, prior: SourcePrior) -> Rule:
         """Over many features, a broad class that is absent still takes the others' odd rows."""
         if rule.W.shape[1] == scene.rows.shape[1]:
             return rule
@@ -179,11 +184,12 @@ class Adapter:
         priors = em.run(em.family.unchanged, 200, 1e-8).estimate.mixture.priors
         return replace(rule, gaussians=replace(rule.gaussians, priors=priors))
 
-    def _keep(self, scene: Scene, observer: Observer) -> Fit:
+    def _keep(self, scene: Scene, observer: Observer) -> Adapted:
         source = self.source
         em = EM(Shift(source.gaussians, SourcePrior.given(0, 0, 1)), scene, False, False)
         solution = em.run(em.family.unchanged, 0, 0, observer).solution
         kept = em.family.carry(source, em.family.unchanged)
-        fields = kept.fields if isinstance(self.options, MlestOptions) else {"estimate": []}
-        fields |= outcome(solution._replace(stop_reason=StopReason.SOLVED))
-        return replace(kept, fields=fields | {"basis": "source", "shrinkage": 1.0})
+        if isinstance(self.options, MlseOptions):
+            kept = replace(kept, change=None)
+        optimum = replace(Optimum.of(solution), stop_reason=StopReason.SOLVED)
+        return Adapted(kept, optimum, shrinkage=1.0)

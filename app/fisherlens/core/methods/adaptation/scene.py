@@ -8,22 +8,22 @@ from typing import Self
 import numpy as np
 
 from fisherlens.core.data.features import positions
-from fisherlens.core.data.labels import as_classes
-from fisherlens.core.data.names import folded
+from fisherlens.core.data.labels import match_labels
 from fisherlens.core.data.sample import UNLABELLED, Outline, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Booleans, Floats, Integers, project
+from fisherlens.core.numerics.thinning import thin
 from fisherlens.core.wording import listed
 
 _FARTHEST = 1e100  # its square, summed over any table, is still finite
+_FEWEST_KEPT = 10  # labelled rows of each class, however many classes share a thinned scene
 
 
 @dataclass(frozen=True)
 class Scene:
-    table: Floats  # the sample's X, never copied whole
-    columns: Integers  # (d,), where each of the source's features is in the table
-    index: Integers  # (n,), into the table
+    sample: Sample  # in the features that the source's W takes
+    index: Integers  # (n,), into the sample
     rows: Floats  # (n, k), in the space where the likelihood is taken
     labels: Integers  # (n,), an index into the source's classes, or UNLABELLED
     weights: Floats  # (n,), all positive
@@ -38,9 +38,8 @@ class Scene:
                 "invalid_weight", "All weights are zero: give some rows more than 0."
             )
         weights = weights[index] / min(weights[index].mean(), 1)
-        columns = np.array(positions(source.features, sample.features))
         labels = np.array([*_class_places(sample.classes, source), UNLABELLED])[sample.y[index]]
-        unprojected = cls(sample.X, columns, index, np.empty((0, 0)), labels, weights)
+        unprojected = cls(sample, index, np.empty((0, 0)), labels, weights)
         return unprojected.through(source.W, source.center)
 
     def __len__(self) -> int:
@@ -80,19 +79,14 @@ class Scene:
 
     def through(self, W: Floats, center: Floats) -> Self:
         """With (X - center) W as rows."""
-        width = self.table.shape[1]
-        spread_W = np.zeros((width, W.shape[1]))
-        spread_center = np.zeros(width)
-        spread_W[self.columns] = W
-        spread_center[self.columns] = center
-        index = None if len(self) == len(self.table) else self.index
+        index = None if len(self) == len(self.sample.X) else self.index
         with np.errstate(over="ignore", invalid="ignore"):
-            rows = project(self.table, spread_center, spread_W, index)
+            rows = project(self.sample.X, center, W, index)
         if not max(rows.max(), -rows.min()) < _FARTHEST:
             row = self.index[(np.abs(rows) < _FARTHEST).all(axis=1).argmin()]
             raise InvalidInput(
                 "overflow",
-                f"Row {row + 1} has a value too large to compute with. "
+                f"Row {self.sample.line_numbers[row]} has a value too large to compute with. "
                 "If it stands for a missing value, leave the row out.",
             )
         return replace(self, rows=rows)
@@ -114,24 +108,16 @@ class Scene:
         return replace(self, labels=labels)
 
     def thinned(self, limit: int) -> Self:
-        """About `limit` rows with no label and as many with one, weighted to stand for all.
-
-        They are taken at even steps along the first coordinate, so row order plays no part.
-        """
+        """About `limit` rows with no label and as many with one, weighted to stand for all."""
         if len(self) <= limit:
             return self
-        counts = np.bincount(self.labels + 1)
-        quotas = np.full(len(counts), max(limit // max(int(np.count_nonzero(counts[1:])), 1), 10))
+        strata = self.labels + 1  # the rows with no label come first
+        counts = np.bincount(strata)
+        n_classes = max(int(np.count_nonzero(counts[1:])), 1)
+        quotas = np.full(len(counts), max(limit // n_classes, _FEWEST_KEPT))
         quotas[0] = limit
-        order = np.lexsort((self.rows[:, 0], self.labels))
-        picks = [
-            members[((np.arange(quota) + 0.5) * len(members) / quota).astype(np.intp)]
-            for members, quota in zip(np.split(order, np.cumsum(counts)), quotas, strict=False)
-            if len(members)
-        ]
-        kept = self.take(np.unique(np.concatenate(picks)))
-        had, has = (np.bincount(part.labels + 1, part.weights) for part in (self, kept))
-        return replace(kept, weights=kept.weights * had[kept.labels + 1] / has[kept.labels + 1])
+        kept, weights = thin(strata, self.rows[:, 0], quotas, self.weights)
+        return replace(self.take(kept), weights=weights)
 
 
 def check_names(outline: Outline, source: Model) -> None:
@@ -147,7 +133,5 @@ def check_names(outline: Outline, source: Model) -> None:
 
 
 def _class_places(labels: Sequence[str], source: Model) -> list[int]:
-    exact = {label: place for place, label in enumerate(source.classes)}
-    loose = {folded(label): place for label, place in exact.items()}
-    labels = as_classes(labels, source.classes)
-    return [exact.get(label, loose.get(folded(label), UNLABELLED)) for label in labels]
+    places = {label: place for place, label in enumerate(source.classes)}
+    return [places.get(label, UNLABELLED) for label in match_labels(labels, source.classes)]

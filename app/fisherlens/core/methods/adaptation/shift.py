@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from fisherlens.core.methods.adaptation.family import Family, Member, affine_fields, tempered
+from fisherlens.core.methods.adaptation.family import Change, Family, Member, Rule, tempered
 from fisherlens.core.methods.adaptation.mixture import Moments
 from fisherlens.core.methods.adaptation.scene import Scene
-from fisherlens.core.methods.adaptation.stacks import blend, pooled, precisions, times
+from fisherlens.core.methods.adaptation.stacks import blend, pooled
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats
-from fisherlens.core.training.fit import Fit
+from fisherlens.core.numerics.linalg import times
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Shift(Family):
 
     @cached_property
     def _stiffness(self) -> Floats:
-        stiffness: Floats = self.prior.shift * precisions(pooled(self.base))[0]
+        stiffness: Floats = self.prior.shift * pooled(self.base).precisions[0]
         return stiffness
 
     def matched(self, scene: Scene, priors: Floats) -> Member:
@@ -30,15 +30,14 @@ class Shift(Family):
 
     def improve(self, estimate: Member, moments: Moments) -> Member:
         gaps = moments.means - self.base.means
-        return self._moved(self._common_move(gaps, moments.totals, precisions(estimate.mixture)))
+        return self._moved(self._common_move(gaps, moments.totals, estimate.mixture.precisions))
 
     def penalty(self, estimate: Member) -> float:
         return float(estimate.b @ self._stiffness @ estimate.b) / 2
 
-    def carry(self, source: Model, estimate: Member) -> Fit:
-        fields = affine_fields("shift", "projection", estimate.A, estimate.b)
+    def carry(self, source: Model, estimate: Member) -> Rule:
         gaussians = tempered(estimate.mixture, self.base)
-        return Fit(source.W, source.center, gaussians, None, fields)
+        return Rule(source.W, source.center, gaussians, Change("shift", estimate.A, estimate.b))
 
     def _common_move(self, gaps: Floats, weights: Floats, inverses: Floats) -> Floats:
         """The one vector that is closest to each class's gap, by generalised least squares."""

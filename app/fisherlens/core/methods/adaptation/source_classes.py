@@ -65,7 +65,7 @@ def shrunk_original(source: Model) -> Gaussians:
 
 def has_few_rows(source: Model) -> bool:
     """With so few rows a feature, even new rows of its own scene lie far from its classes."""
-    return bool(source.counts.sum() < 2 * len(source.features))
+    return bool(source.counts.sum() < 2 * len(source.W))
 
 
 def check_covariances(source: Model, options: SceneOptions) -> None:

@@ -6,20 +6,11 @@ from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.numerics.arrays import Floats
 
 
-def precisions(gaussians: Gaussians) -> Floats:
-    return gaussians.whiteners @ gaussians.whiteners.mT
-
-
 def blend(weights: Floats, matrices: Floats) -> Floats:
     """The weighted sum over classes of matrices that they may share."""
     if len(matrices) == 1:
         return np.asarray(weights.sum() * matrices[0])
     return (weights @ matrices.reshape(len(weights), -1)).reshape(matrices.shape[1:])
-
-
-def times(matrices: Floats, vectors: Floats) -> Floats:
-    """Each class's symmetric matrix, which they may share, times its vector."""
-    return vectors @ matrices[0] if len(matrices) == 1 else (matrices @ vectors[:, :, None])[..., 0]
 
 
 def overall(gaussians: Gaussians, priors: Floats) -> tuple[Floats, Floats]:

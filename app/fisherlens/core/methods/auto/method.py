@@ -26,7 +26,7 @@ from fisherlens.core.options.auto import AutoOptions
 from fisherlens.core.options.fisher import LdaOptions
 from fisherlens.core.options.min_error import MinErrorOptions
 from fisherlens.core.progress import SILENT, Observer
-from fisherlens.core.result import Candidate
+from fisherlens.core.result import AutoDetails, Candidate
 from fisherlens.core.training.fit import Fit, count_components
 from fisherlens.core.training.training import Training
 
@@ -53,11 +53,8 @@ def fit_auto(training: Training, options: AutoOptions, observer: Observer) -> Fi
             finder = min_error.ViewFinder(training, final)
         fitted = finder.fit(final, SILENT)
     candidates = [_describe(trial, settings if trial is winner else None) for trial in trials]
-    return replace(
-        fitted,
-        fields=fitted.fields | {"candidates": candidates},
-        warnings=fitted.warnings + ([_UNCHOSEN] if winner is None else []),
-    )
+    fitted = replace(fitted, details=(*fitted.details, AutoDetails(candidates=candidates)))
+    return fitted.warning(_UNCHOSEN) if winner is None else fitted
 
 
 def _min_error_options(options: AutoOptions) -> MinErrorOptions:

@@ -8,14 +8,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.evaluation.folds import assign_folds, split
+from fisherlens.core.evaluation.folds import Folds, split
+from fisherlens.core.evaluation.validation import effective_size
 from fisherlens.core.methods.fisher.method import fit_lda
 from fisherlens.core.methods.min_error.method import ViewFinder
 from fisherlens.core.methods.min_error.overfitting import effective_rows
 from fisherlens.core.methods.min_error.starts import FEW_COMPONENTS, count_starts
+from fisherlens.core.model.decision import classify
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.scoring import weights_at_priors
-from fisherlens.core.numerics.arrays import Floats, Integers, project
+from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.options.fisher import LdaOptions
 from fisherlens.core.options.min_error import MinErrorOptions
 from fisherlens.core.progress import SILENT, Observer
@@ -58,7 +60,8 @@ class Trials:
         sample = whitened.training.sample
         self.observer = observer
         self.done: list[Trial] = []
-        parts = split(training, assign_folds(training, _FOLDS, base.seed), per_class=False)
+        folds = Folds.deal(training, _FOLDS, base.seed)
+        parts = split(training, folds, per_class=False)
         rows = effective_rows(whitened.priors, training.rows.counts)
         needed = folds_needed(rows, grouped=sample.groups is not None)
         try:
@@ -67,6 +70,7 @@ class Trials:
             self.folds = []
         held = np.concatenate([np.empty(0, np.intp), *(fold.held for fold in self.folds)])
         self.y = sample.y[held]
+        self.units = folds.units_of(held)
         weights = np.ones(len(held)) if sample.weights is None else sample.weights[held]
         self.weights = weights_at_priors(self.y, weights, whitened.priors)
         self.row = float(self.weights @ self.weights)  # the weight of a typical held-out row
@@ -89,9 +93,11 @@ class Trials:
             predicted = np.concatenate([fold.predict(settings, k) for fold in self.folds])
         except InvalidInput:
             return None
-        losses = self.weights * (predicted != self.y)
+        misses = predicted != self.y
+        losses = self.weights * misses
         error = min(round(float(losses.sum()), 12), 1.0)  # so that equal counts tie
-        return Trial(settings, k, error, math.sqrt(error * (1 - error) * self.row), losses)
+        size = effective_size(misses, self.weights, self.units)
+        return Trial(settings, k, error, math.sqrt(error * (1 - error) / size), losses)
 
 
 def folds_needed(rows: float, *, grouped: bool) -> int:
@@ -114,13 +120,13 @@ class _Fold:
             classes, Y = self._fisher_view(settings, k)
         else:
             classes, Y = self._min_error_view(settings, min(k, self.training.coordinates.rank))
-        return classes.classify(Y)
+        return classify(classes, Y)
 
     def _fisher_view(self, settings: LdaOptions, k: int) -> tuple[Gaussians, Floats]:
         """Fisher's components are nested, so one fit serves every k."""
         if settings.shrinkage not in self._fisher:
             view = fit_lda(self.training, settings, SILENT)
-            Y = project(self.training.sample.X, view.center, view.W, self.held)
+            Y = view.project(self.training.sample.X, self.held)
             self._fisher[settings.shrinkage] = view.gaussians, Y
         whole, Y = self._fisher[settings.shrinkage]
         return Gaussians(whole.priors, whole.means[:, :k], whole.covariances[:, :k, :k]), Y[:, :k]
@@ -133,4 +139,4 @@ class _Fold:
         usual = count_starts(finder.whitened, k, finder.pooling(settings, k))
         changes = effort | {"n_components": k, "restarts": min(usual, effort["restarts"])}
         view = finder.find(settings.model_copy(update=changes), SILENT)
-        return view.gaussians, project(self.training.sample.X, view.center, view.W, self.held)
+        return view.gaussians, view.project(self.training.sample.X, self.held)

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,8 @@ from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.result import StopReason
 from fisherlens.core.solvers.lbfgs import Objective, descend
 from fisherlens.core.solvers.loop import Iterate, Iterates
-from fisherlens.core.solvers.restarts import Restarts
-from fisherlens.core.training.fit import outcome
+from fisherlens.core.solvers.multistart import Multistart
+from fisherlens.core.training.fit import Optimum
 from fisherlens.core.training.scatter import RawClasses
 from fisherlens.core.training.whitening import Whitened
 
@@ -31,11 +32,22 @@ _SOLVED = 1e-6  # the residual
 _MOST_UNKNOWNS = 1000  # for which a Hessian is worth its cost
 
 
+class Reflected(NamedTuple):
+    W: Floats
+    optimum: Optimum
+    generators: Floats  # (p, d), the unit vector U of each reflection
+    residual: float  # |A(U)U - lambda U| / J
+
+
 @np.errstate(all="ignore")
 def solve(
-    whitened: Whitened, pooling: float, goals: list[Floats], reflections: int, restarts: Restarts
-) -> tuple[Floats, dict[str, Any]]:
-    """W and its fields of the Result. Each start heads for a (d, k) subspace among `goals`."""
+    whitened: Whitened,
+    pooling: float,
+    goals: list[Floats],
+    reflections: int,
+    multistart: Multistart,
+) -> Reflected:
+    """Each start heads for a (d, k) subspace among `goals`."""
     k = goals[0].shape[1]
     criterion = _raw_divergence(whitened, pooling)
     objective = on_generators(criterion, k)
@@ -43,8 +55,8 @@ def solve(
         start = _best_generators(objective, generators_of(goal), reflections)
         restricted = reflections < min(k, len(goal) - k)
         approach = _approach(criterion, whitened, start, k) if restricted else ()
-        restarts.ascend(_ascend(objective, start, approach, restarts.tol))
-    best = restarts.best
+        multistart.ascend(_ascend(objective, start, approach, multistart.tol))
+    best = multistart.best
     generators = unit(best.point)
     J, gradient = _attempt(objective, generators)
     if not math.isfinite(J):
@@ -55,10 +67,10 @@ def solve(
             f"Use solver 'lbfgs', or set reflections to {k}.",
         )
     residual = float(np.linalg.norm(gradient, axis=1).max()) / 2 / (J if J > 0 else 1)
-    fields = outcome(best) | {"J": J, "generators": generators.tolist(), "residual": residual}
-    if best.stop_reason.converged and residual > max(restarts.tol, _SOLVED):
-        fields["stop_reason"] = StopReason.STALLED
-    return reflected(generators, k), fields
+    optimum = replace(Optimum.of(best), J=J)
+    if best.stop_reason.converged and residual > max(multistart.tol, _SOLVED):
+        optimum = replace(optimum, stop_reason=StopReason.STALLED)
+    return Reflected(reflected(generators, k), optimum, generators, residual)
 
 
 def _ascend(

@@ -1,8 +1,8 @@
 """`divergence`."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any
 
 from fisherlens.core.data.sample import Outline
 from fisherlens.core.errors import InvalidInput
@@ -11,18 +11,19 @@ from fisherlens.core.methods.divergence import householder
 from fisherlens.core.methods.divergence.criterion import DenseDivergence
 from fisherlens.core.methods.divergence.starts import starts
 from fisherlens.core.methods.memory import dimensions
-from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.options.divergence import DivergenceOptions
 from fisherlens.core.progress import SILENT, Observer
+from fisherlens.core.result import DivergenceDetails
 from fisherlens.core.solvers.lbfgs import descend
-from fisherlens.core.solvers.restarts import Restarts
-from fisherlens.core.training.fit import Fit, count_components, make_fit, outcome
+from fisherlens.core.solvers.multistart import Multistart
+from fisherlens.core.training.fit import Fit, Optimum, count_components, make_fit
 from fisherlens.core.training.training import Training
 from fisherlens.core.training.whitening import Whitened
 
 _WORK = 3e7  # multiplications in one evaluation of J, times starts
 _MOST_STARTS = 160
-_GOALS = 12
+_GOALS = 12  # subspaces that too few reflections try to reach
+_NO_DIVERGENCE = 1e-9  # what rounding leaves between classes that are alike
 
 
 def fit_divergence(training: Training, options: DivergenceOptions, observer: Observer) -> Fit:
@@ -34,12 +35,22 @@ def fit_divergence(training: Training, options: DivergenceOptions, observer: Obs
     if options.reflections is None:
         best = _search(whitened, criterion, k, options, observer).best
         W = whitened.to_features(best.point)
-        fields = outcome(best)
+        fitted = make_fit(whitened, W, Optimum.of(best), pooling=pooling)
+        details = DivergenceDetails(retained=_retained(best.value, criterion))
     else:
-        W, fields = _by_reflections(whitened, criterion, k, pooling, options, observer)
+        found = _by_reflections(whitened, criterion, k, pooling, options, observer)
+        fitted = make_fit(whitened, found.W, found.optimum, pooling=pooling, as_found=True)
+        details = DivergenceDetails(
+            retained=_retained(found.optimum.J, criterion),
+            generators=found.generators.tolist(),
+            residual=found.residual,
+        )
+    return replace(fitted, details=(details,))
+
+
+def _retained(J: float, criterion: DenseDivergence) -> float | None:
     whole = criterion.whole()
-    fields["retained"] = min(max(fields["J"] / whole, 0.0), 1.0) if whole > 1e-9 else None
-    return make_fit(whitened, W, fields, pooling=pooling, as_found=options.reflections is not None)
+    return min(max(J / whole, 0.0), 1.0) if whole > _NO_DIVERGENCE else None
 
 
 def _search(
@@ -48,10 +59,10 @@ def _search(
     k: int,
     options: DivergenceOptions,
     observer: Observer,
-) -> Restarts:
+) -> Multistart:
     c, r = criterion.means.shape
-    restarts = Restarts(max_iter=options.max_iter, tol=options.tol, observer=observer)
-    points = starts(whitened, criterion, k, options.seed, restarts)
+    multistart = Multistart(max_iter=options.max_iter, tol=options.tol, observer=observer)
+    points = starts(whitened, criterion, k, options.seed, multistart)
     ascend = partial(
         descend,
         criterion,
@@ -61,10 +72,10 @@ def _search(
     )
     affordable = min(max(int(_WORK / (c * r * k * (r + 10 * k))), 2), _MOST_STARTS)
     for point in islice(points, options.restarts or affordable):
-        restarts.ascend(ascend(point))
-        if options.restarts is None and restarts.exhausted:
+        multistart.ascend(ascend(point))
+        if options.restarts is None and multistart.exhausted:
             break
-    return restarts
+    return multistart
 
 
 def _by_reflections(
@@ -74,7 +85,7 @@ def _by_reflections(
     pooling: float,
     options: DivergenceOptions,
     observer: Observer,
-) -> tuple[Floats, dict[str, Any]]:
+) -> householder.Reflected:
     """The maxima among all subspaces tell the reflections where to head."""
     assert options.reflections is not None
     # With enough reflections every subspace is within reach, so that search is the real ascent.
@@ -82,13 +93,13 @@ def _by_reflections(
     free = _search(whitened, criterion, k, options, observer if enough else SILENT)
     ends = [free.best] if enough else sorted(free.ends, key=lambda end: -end.value)
     goals = [whitened.to_features(end.point) for end in ends[: options.restarts or _GOALS]]
-    restarts = Restarts(
+    multistart = Multistart(
         max_iter=options.max_iter, tol=options.tol, observer=SILENT if enough else observer
     )
-    W, fields = householder.solve(whitened, pooling, goals, options.reflections, restarts)
+    found = householder.solve(whitened, pooling, goals, options.reflections, multistart)
     if enough:
-        fields["iterations"] = free.best.iterations
-    return W, fields
+        return found._replace(optimum=replace(found.optimum, iterations=free.best.iterations))
+    return found
 
 
 def _check_reflections(options: DivergenceOptions, k: int) -> None:

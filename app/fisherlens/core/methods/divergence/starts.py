@@ -13,14 +13,14 @@ from scipy.linalg import eigh, null_space
 from fisherlens.core.methods.divergence.criterion import DenseDivergence
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.numerics.linalg import orthonormal
-from fisherlens.core.solvers.restarts import Restarts
+from fisherlens.core.solvers.multistart import Multistart
 from fisherlens.core.training.whitening import Whitened
 
 _MOST_CLASSES = 24
 
 
 def starts(
-    whitened: Whitened, criterion: DenseDivergence, k: int, seed: int, restarts: Restarts
+    whitened: Whitened, criterion: DenseDivergence, k: int, seed: int, multistart: Multistart
 ) -> Iterator[Floats]:
     """Orthonormal (r, k) starts, the most promising first. They end only if the best is known."""
     if k == len(whitened.basis):
@@ -40,7 +40,7 @@ def starts(
         elif k == 1 or turn % 6 in (4, 5):
             yield orthonormal(whitened.random_directions(generator, k))
         else:
-            maxima = restarts.maxima()
+            maxima = multistart.maxima()
             parent = maxima[(generator.geometric(0.4) - 1) % len(maxima)]
             yield _exchange(criterion, parent.point, own, generator)
 

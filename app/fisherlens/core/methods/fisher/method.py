@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
@@ -17,7 +16,7 @@ from fisherlens.core.options.fisher import GradientLdaOptions, LdaOptions
 from fisherlens.core.progress import Observer
 from fisherlens.core.result import StopReason
 from fisherlens.core.solvers.loop import Solution, run
-from fisherlens.core.training.fit import Fit, make_fit, outcome
+from fisherlens.core.training.fit import Fit, Optimum, make_fit
 from fisherlens.core.training.training import Training
 from fisherlens.core.training.whitening import Whitened
 
@@ -45,9 +44,9 @@ def fit_gradient_lda(training: Training, options: GradientLdaOptions, observer: 
     k = _count_components(whitened.count_spreads(spreads), options)
     if as_published:
         solution = paper.solve(whitened, k, options, report)
-        found = make_fit(whitened, solution.point, _fields(solution), pooling=None, as_found=True)
+        fitted = make_fit(whitened, solution.point, _optimum(solution), pooling=None, as_found=True)
         diverged = solution.stop_reason is StopReason.DIVERGED
-        return replace(found, warnings=[paper.DIVERGED] if diverged else [])
+        return fitted.warning(paper.DIVERGED) if diverged else fitted
     offset = k * _log_scatter_ratio(training)
     start = np.random.default_rng(options.seed).standard_normal((len(whitened.basis), k))
     solution = run(
@@ -88,17 +87,18 @@ def _too_many(given: int, limit: int, reason: str) -> InvalidInput:
     )
 
 
-def _fields(solution: Solution) -> dict[str, Any]:
-    return outcome(solution) | {"J": _exp(solution.value), "log_J": solution.value}
+def _optimum(solution: Solution) -> Optimum:
+    """The solvers work with log J."""
+    return replace(Optimum.of(solution), J=_exp(solution.value), log_J=solution.value)
 
 
 def _make_fit(whitened: Whitened, solution: Solution) -> Fit:
-    fields = _fields(solution)
+    optimum = _optimum(solution)
     warnings = []
     if whitened.unbounded:
-        fields |= {"J": None, "log_J": None}
+        optimum = replace(optimum, J=math.inf, log_J=None)
         if solution.stop_reason.converged:
-            fields["stop_reason"] = StopReason.UNBOUNDED
+            optimum = replace(optimum, stop_reason=StopReason.UNBOUNDED)
         warnings.append(
             "With shrinkage 0 the within-class scatter is singular and J has no bound. W is the "
             "limit: the directions with no spread within classes and most between them. "
@@ -110,7 +110,7 @@ def _make_fit(whitened: Whitened, solution: Solution) -> Fit:
             f"has nothing to find. {_OTHERS}."
         )
     W = whitened.to_features(solution.point)
-    return replace(make_fit(whitened, W, fields, pooling=None, V=solution.point), warnings=warnings)
+    return make_fit(whitened, W, optimum, pooling=None, V=solution.point).warning(*warnings)
 
 
 def _means_differ_by_chance(whitened: Whitened) -> bool:

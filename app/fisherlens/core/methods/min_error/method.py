@@ -1,7 +1,8 @@
 """`min-error`."""
 
+import math
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -18,20 +19,20 @@ from fisherlens.core.methods.min_error.pooling import (
     pool_by_evidence,
     search_pooling,
 )
-from fisherlens.core.methods.min_error.spread import Spread
+from fisherlens.core.methods.min_error.spread import Spread, thinned_rows
 from fisherlens.core.methods.min_error.starts import count_starts, starts
-from fisherlens.core.methods.min_error.thinning import thin
 from fisherlens.core.options.min_error import MinErrorOptions
 from fisherlens.core.progress import Observer
-from fisherlens.core.result import StopReason
-from fisherlens.core.solvers.loop import Solution
-from fisherlens.core.solvers.race import race
+from fisherlens.core.result import MinErrorDetails, StopReason
+from fisherlens.core.solvers.loop import Run, Solution
+from fisherlens.core.solvers.multistart import Round, race
 from fisherlens.core.solvers.subspaces import descend_subspaces
-from fisherlens.core.training.fit import Fit, count_components, make_fit, outcome
+from fisherlens.core.training.fit import Fit, Optimum, count_components, make_fit
 from fisherlens.core.training.training import SMALL, Training, make_training
 from fisherlens.core.training.whitening import Whitened
 
 _NO_POOLING = 1e-6
+_HEAT = 8  # iterations, by when a descent has mostly shown which basin it is in
 _SMALL_LOSS = 0.07  # below this times the root of k, `tol` is no longer relative
 
 
@@ -44,7 +45,7 @@ class ViewFinder:
 
     def __init__(self, training: Training, options: MinErrorOptions) -> None:
         unpooled = options.pooling != "auto" and options.pooling < _NO_POOLING
-        if unpooled and training.statistics is not None and not _knows_classes(training):
+        if unpooled and not training.is_wide and not training.has_class_scatter:
             training = make_training(training.sample, per_class=True)
         self.whitened = Whitened(training, options)
         self.seed = options.seed
@@ -58,18 +59,20 @@ class ViewFinder:
         return search_pooling(d, k, self.whitened.sizes)
 
     def fit(self, options: MinErrorOptions, observer: Observer) -> Fit:
-        found = self.find(options, observer)
-        classes = found.gaussians
-        if found.fields["pooling"] == 1:
+        view = self.find(options, observer)
+        classes = view.gaussians
+        if view.pooling == 1:
             classes = replace(classes, covariances=classes.covariances[:1])
-        fields = found.fields | {"J": bayes_error(classes)}
-        if fields["stop_reason"] is StopReason.SOLVED:
-            fields["loss"] = fields["J"]
-            observer.step(0, fields["J"])
-        return replace(found, fields=fields)
+        J = bayes_error(classes)
+        loss = view.optimum.J
+        if view.optimum.stop_reason is StopReason.SOLVED:
+            loss = J
+            observer.step(0, J)
+        details = MinErrorDetails(loss=loss if math.isfinite(loss) else None)
+        return replace(view, optimum=replace(view.optimum, J=J), details=(details,))
 
     def find(self, options: MinErrorOptions, observer: Observer) -> Fit:
-        """The fit, short of its Bayes error, which a fold has no use for."""
+        """The fit with its loss as J, short of the Bayes error, which a fold has no use for."""
         whitened = self.whitened
         k = count_components(whitened, options.n_components)
         pooling = self.pooling(options, k)
@@ -78,13 +81,12 @@ class ViewFinder:
         else:
             solution = self._search(k, pooling, options, observer)
         V = solution.point
-        fields = outcome(solution) | {"loss": solution.value, "pooling": pooling}
         once = pooling == 1 and len(whitened.priors) * k * k > SMALL  # too large to repeat by class
         W = whitened.to_features(V)
-        view = make_fit(whitened, W, fields, pooling=None if once else pooling, V=V)
+        view = make_fit(whitened, W, Optimum.of(solution), pooling=None if once else pooling, V=V)
         if options.pooling != "auto" or pooling == 1:
-            return view
-        view = pool_by_evidence(view, whitened.sizes)
+            return replace(view, pooling=pooling)
+        view = pool_by_evidence(view, pooling, whitened.sizes)
         if options.objective == "bayes-error":  # which goes by class statistics alone
             return view
         return pool_by_errors(view, whitened.sizes, whitened.training.sample.X, self._thinned.rows)
@@ -99,12 +101,15 @@ class ViewFinder:
         shares = by_class(pooling, whitened.sizes) if options.pooling == "auto" else pooling
         criterion = MinError(whitened, spread, overfitting, k, options.objective, shares)
         points = starts(whitened, spread if pooling < 1 else None, k, self.seed)
+        n_starts = options.restarts or count_starts(whitened, k, pooling)
         # Turning V within its span would gain something, but only by dodging the particular draws.
-        descents = (
-            descend_subspaces(criterion, V, floor=_SMALL_LOSS * k**0.5)
-            for V in islice(points, options.restarts or count_starts(whitened, k, pooling))
+        descend = partial(descend_subspaces, criterion, floor=_SMALL_LOSS * k**0.5)
+        runs = (
+            Run(descend(V), options.tol, partial(observer.step, start=start))
+            for start, V in enumerate(islice(points, n_starts))
         )
-        return race(descents, max_iter=options.max_iter, tol=options.tol, observer=observer)
+        _, leader = race(runs, [Round(min(_HEAT, options.max_iter), 1)], maximise=False)
+        return leader.advance(options.max_iter)
 
     def _spread(self, objective: str, pooling: float) -> Spread:
         whitened = self.whitened
@@ -114,22 +119,18 @@ class ViewFinder:
         if pooling == 1:
             return Spread.none(whitened)
         fewer = whitened.means.size < len(training.rows.index)
-        if _knows_classes(training) and (training.sampled or fewer):
+        if training.has_class_scatter and (training.sampled or fewer):
             return Spread.of_statistics(whitened)
         return Spread.of_rows(whitened, training.rows)
 
     @cached_property
     def _thinned(self) -> Spread:
         most = _most_rows(len(self.whitened.basis))
-        return Spread.of_rows(self.whitened, thin(self.whitened, most, self.seed))
+        return Spread.of_rows(self.whitened, thinned_rows(self.whitened, most, self.seed))
 
     @cached_property
     def _overfitting(self) -> Overfitting:
         return Overfitting.of(self.whitened)
-
-
-def _knows_classes(training: Training) -> bool:
-    return training.statistics is not None and training.statistics.class_scatter is not None
 
 
 def _most_rows(r: int) -> int:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import gammaln
 
 from fisherlens.core.methods.min_error.overfitting import effective_rows
-from fisherlens.core.numerics.arrays import Floats, project
+from fisherlens.core.model.decision import classify
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.statistics import ClassRows
 from fisherlens.core.training.training import SMALL
@@ -38,13 +39,12 @@ def by_class(pooling: float, sizes: Floats) -> Floats:
     return np.maximum(lent / (lent + (1 - pooling) * sizes), _LEAST_POOLING)
 
 
-def pool_by_evidence(view: Fit, sizes: Floats) -> Fit:
+def pool_by_evidence(view: Fit, least: float, sizes: Floats) -> Fit:
     """Pools the classes of a canonical view further, if their differences look like chance.
 
     Never less than the search did, for it has sought out differences, and so they flatter.
     """
     own = view.class_covariances
-    least = view.fields["pooling"]
     known = sizes > 1
     assert own is not None
     variances = np.maximum(np.linalg.eigvalsh(own[known]), 0)
@@ -61,12 +61,12 @@ def pool_by_errors(view: Fit, sizes: Floats, X: Floats, rows: ClassRows) -> Fit:
     A count or a zero-filled feature can be constant in most of a class. Its covariance then
     differs beyond all chance, and yet the Gaussian that it gives is far too thin.
     """
-    if view.fields["pooling"] == 1:
+    if view.pooling is None or view.pooling == 1:
         return view
-    rival = _pooled(view, (1 + view.fields["pooling"]) / 2, sizes)
-    Y = project(X, view.center, view.W, rows.index)
+    rival = _pooled(view, (1 + view.pooling) / 2, sizes)
+    Y = view.project(X, rows.index)
     priors = view.gaussians.priors
-    before, after = (each.gaussians.classify(Y) != rows.y for each in (view, rival))
+    before, after = (classify(each.gaussians, Y) != rows.y for each in (view, rival))
     weights = rows.shares(priors)
     noise = math.sqrt(weights @ (before != after) / effective_rows(priors, sizes))
     return rival if weights @ before - weights @ after > max(2 * noise, _WORTHWHILE) else view
@@ -78,7 +78,7 @@ def _pooled(view: Fit, pooling: float, sizes: Floats) -> Fit:
     assert own is not None
     covariances = (1 - shares) * own + shares * np.eye(own.shape[1])
     classes = replace(view.gaussians, covariances=covariances)
-    return replace(view, gaussians=classes, fields=view.fields | {"pooling": pooling})
+    return replace(view, gaussians=classes, pooling=pooling)
 
 
 def _log_evidence(poolings: Floats, variances: Floats, freedom: Floats) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
+from fisherlens.core.numerics.linalg import times
 
 # From log posteriors to the loss of each point, and its slope with the sign changed.
 Loss: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
@@ -46,7 +47,7 @@ def posterior_loss(
     classes: Gaussians, points: Floats, labels: Integers | None, weights: Floats, loss: Loss
 ) -> Slopes:
     """The weighted loss of the posteriors of `labels`, or else of each point's likeliest class."""
-    precisions = classes.whiteners @ classes.whiteners.mT
+    precisions = classes.precisions
     rule = _polynomials(classes, precisions)
     value = 0.0
     by_points = np.empty_like(points)
@@ -74,7 +75,7 @@ def _monomials(points: Floats, *, quadratic: bool) -> Floats:
 
 def _polynomials(classes: Gaussians, precisions: Floats) -> Floats:
     """Each class's log density and log prior, as coefficients of the monomials."""
-    linear = _times(precisions, classes.means)
+    linear = times(precisions, classes.means)
     squares = np.einsum("ck,ck->c", linear, classes.means)
     parts = [(classes.log_priors - 0.5 * (classes.log_determinants + squares))[:, None], linear]
     if not classes.shared:
@@ -116,10 +117,4 @@ def _by_classes(by_rule: Floats, classes: Gaussians, precisions: Floats) -> tupl
     else:
         second = by_rule[:, k + 1 :].reshape(c, k, k) - mass[:, :, None] * classes.covariances
         second -= centred[:, :, None] * means[:, None] + means[:, :, None] * first[:, None]
-    return _times(precisions, centred), 0.5 * precisions @ second @ precisions
-
-
-def _times(matrices: Floats, vectors: Floats) -> Floats:
-    """Each class's symmetric matrix, or the one they share, times its vector."""
-    products: Floats = vectors @ matrices[0] if len(matrices) == 1 else np.matvec(matrices, vectors)
-    return products
+    return times(precisions, centred), 0.5 * precisions @ second @ precisions

@@ -9,6 +9,7 @@ import numpy as np
 
 from fisherlens.core.numerics import linalg
 from fisherlens.core.numerics.arrays import Floats, blocks
+from fisherlens.core.numerics.thinning import thin
 from fisherlens.core.training.statistics import ClassRows, degrees_of_freedom
 from fisherlens.core.training.whitening import Whitened
 
@@ -78,3 +79,14 @@ class Spread:
                 for V, part in zip(directions, self.members, strict=True)
             ]
         )
+
+
+def thinned_rows(whitened: Whitened, most: int, seed: int) -> ClassRows:
+    """About `most` of the training rows: half are shared out by the priors, and half evenly."""
+    rows = whitened.training.rows
+    if len(rows.index) <= most:
+        return rows
+    keys = whitened.rows(whitened.random_directions(np.random.default_rng(seed), 1))[:, 0]
+    quotas = np.ceil(most * (whitened.priors + 1 / len(rows.counts)) / 2).astype(np.intp)
+    kept, weights = thin(rows.y, keys, quotas, rows.weights)
+    return ClassRows(rows.index[kept], np.bincount(rows.y[kept]), weights)

@@ -1,0 +1,44 @@
+"""What a step is."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from fisherlens.core.data.sample import Outline, Sample
+from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.options.base import Options
+
+
+@dataclass(frozen=True, eq=False)
+class Step(ABC):
+    """Is fitted to training rows, is stored in the model's file, and maps rows to rows.
+
+    A step is a frozen dataclass. Its fields are what is stored: arrays, or what JSON can hold.
+    """
+
+    name: ClassVar[str]  # in the model's file, so it never changes
+
+    @classmethod
+    @abstractmethod
+    def is_wanted(cls, outline: Outline, options: Options) -> bool:
+        """Whether the table's fields or the job's options ask for this step."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, sample: Sample, rows: Integers, options: Options) -> Self:
+        """Learns from `rows` alone, by their weights. The sample's others may be held out."""
+
+    @abstractmethod
+    def apply(self, X: Floats) -> Floats:
+        """A row for each row, each by itself. X is never written to, and may be returned.
+
+        A row with no gap must come out finite. One that comes out with NaN gets no answer.
+        """
+
+    def output_features(self, features: tuple[str, ...]) -> tuple[str, ...]:
+        """The names of the columns that `apply` gives."""
+        return features
+
+    def carried(self, scene: Sample, rows: Integers) -> Self:
+        """The step of a model that is adapted to a new scene. W's rows must keep their sense."""
+        return self

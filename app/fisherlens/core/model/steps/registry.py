@@ -1,0 +1,39 @@
+"""Every step, in the order that a row passes through them, and their stored form."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+from fisherlens.core.formats import Document, too_new
+from fisherlens.core.model.steps.base import Step
+from fisherlens.core.model.steps.imputing import Imputing
+from fisherlens.core.model.steps.no_data import NoData
+
+STEPS: tuple[type[Step], ...] = (
+    NoData,
+    Imputing,
+)
+
+
+def store_steps(steps: Sequence[Step]) -> Document:
+    """`steps` lists their names, and a field of one goes under `NAME.FIELD`."""
+    stored: Document = {"steps": [step.name for step in steps]}
+    for step in steps:
+        stored |= {f"{step.name}.{each.name}": getattr(step, each.name) for each in fields(step)}
+    return stored
+
+
+def restore_steps(stored: Document) -> tuple[Step, ...]:
+    kinds = {kind.name: kind for kind in STEPS}
+    steps = []
+    for name in stored["steps"]:
+        if name not in kinds:
+            raise too_new(f"This model has a step {name!r}")
+        values = {each.name: stored[f"{name}.{each.name}"] for each in fields(kinds[name])}
+        steps.append(kinds[name](**{field: _frozen(value) for field, value in values.items()}))
+    return tuple(steps)
+
+
+def _frozen(value: Any) -> Any:
+    """JSON gives tuples back as lists."""
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
