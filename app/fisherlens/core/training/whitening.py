@@ -11,7 +11,6 @@ from fisherlens.core.numerics import linalg
 from fisherlens.core.numerics.arrays import Floats, blocks
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.training.regularisation import choose_pooling, choose_shrinkage
-from fisherlens.core.training.statistics import gather
 from fisherlens.core.training.training import Training
 from fisherlens.core.wording import listed
 
@@ -77,13 +76,8 @@ class Whitened:
     @cached_property
     def unpooled(self) -> Floats:
         """(c, r, r), each class's own covariance. Needs `make_training(per_class=True)`."""
-        rows = self.training.rows
-        c, r = self.means.shape
-        if len(rows.index) < c * r and not self.training.sampled:  # the quicker way
-            covariances = gather(self.rows(), rows.renumbered(), per_class=True).covariances()
-        else:
-            covariances = self.coordinates.covariances(self.basis)
-        covariances[self.training.summary.freedom == 0] = np.eye(r)
+        covariances = self.coordinates.covariances(self.basis)
+        covariances[self.training.summary.freedom == 0] = np.eye(len(self.basis))
         return covariances
 
     def choose_pooling(self, given: float | Literal["auto"]) -> float:

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from fisherlens.core.data.labels import label_text, number_text
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.numerics.arrays import Floats, blocks
+from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.options.lists import split_list
 from fisherlens.core.wording import counted, quoted
 from fisherlens.tables.formats.failures import refusing_damaged
-from fisherlens.tables.grid.cells import factorised, readings
+from fisherlens.tables.grid.cells import readings
 from fisherlens.tables.grid.grid import Grid, Words
 from fisherlens.tables.names import tidy
 from fisherlens.tables.options import Limits, ReadOptions
@@ -76,13 +76,19 @@ def array_grids(
 
 def _label_grid(texts: list[str], options: ReadOptions) -> Grid:
     """A program has typed its labels already, so "007" and "NA" are classes as they stand."""
-    distinct, codes = factorised(texts)
+    distinct, codes = _factorised(texts)
     numbers = np.array([_exact_number(text) for text in distinct], float)
     missing = {"", *split_list(options.missing_values)}
     is_word = np.isnan(numbers) & np.array([text not in missing for text in distinct], bool)
     rows = np.flatnonzero(is_word[codes])
     words = Words(rows, np.zeros_like(rows), codes[rows], distinct, np.zeros(len(distinct), bool))
     return Grid(["y"], numbers[codes, None], np.arange(len(texts)) + 1, words, is_array=True)
+
+
+def _factorised(texts: list[str]) -> tuple[list[str], Integers]:
+    """The distinct texts, and which of them each one is."""
+    index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+    return list(index), np.fromiter(map(index.__getitem__, texts), np.intp, len(texts))
 
 
 def _exact_number(text: str) -> float:

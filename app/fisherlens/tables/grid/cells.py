@@ -56,19 +56,11 @@ def readings(text: str) -> dict[str, float]:
 
 
 def has_fractions(values: Floats) -> bool:
-    """The first few nearly always tell."""
-    return any((np.floor(part) < part).any() for part in (values[:100], values[100:]))
+    return bool((np.floor(values) < values).any())
 
 
-def factorised(texts: list[str]) -> tuple[list[str], Integers]:
+def _factorised(texts: pl.Series) -> tuple[list[str], Integers]:
     """The distinct texts, and which of them each one is."""
-    index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-    return list(index), np.fromiter(map(index.__getitem__, texts), np.intp, len(texts))
-
-
-def _factorised_series(texts: pl.Series) -> tuple[list[str], Integers]:
-    if len(texts) <= _FEW_CELLS:  # a call into polars costs as much as this many
-        return factorised(texts.to_list())
     distinct = texts.unique(maintain_order=True)
     codes = texts.cast(pl.Enum(distinct)).to_physical().to_numpy()
     return distinct.to_list(), codes.astype(np.intp)
@@ -101,7 +93,7 @@ class CellReader:
         distinct: list[str] = []
         codes = places
         if len(places):
-            rest = cells.gather(places).cast(pl.String).fill_null("")
+            rest = cells.gather(places).fill_null("")
             if self.mark is None and rest.str.contains("[0-9],[0-9]").any():
                 self.mark = likely_mark(cells)
                 if self.mark == "comma":
@@ -110,7 +102,7 @@ class CellReader:
                 numbers[places] = padded = self._parse(rest.str.strip_chars())
                 places = places[np.isnan(padded)]
                 rest = rest.filter(np.isnan(padded))
-            distinct, codes = _factorised_series(rest)
+            distinct, codes = _factorised(rest)
         read = self._read_words(numbers, places, distinct, codes)
         self.note_numbers(numbers)
         return read

@@ -41,11 +41,6 @@ class Levels(NamedTuple):
         return dict(zip(self.names, counts.tolist(), strict=True))
 
 
-def _distinct(values: NDArray[Any]) -> NDArray[Any]:
-    ordered = np.sort(values)  # several times faster than np.unique, and lets other threads run
-    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
-
-
 def _no_cells() -> Integers:
     return np.empty(0, np.intp)
 
@@ -164,10 +159,10 @@ class Grid:
         numeric[rows] = False
         codes = np.full(self.height, UNLABELLED)
         values = self.values[:, column][numeric]
-        numbers = _distinct(values)
+        numbers = np.unique(values)
         codes[numeric] = np.searchsorted(numbers, values)
         written = self.words.codes[cells]
-        used = _distinct(written)
+        used = np.unique(written)
         texts = [self.words.vocabulary[code] for code in used.tolist()]
         index = {text: code for code, text in enumerate(sorted(set(texts)), len(numbers))}
         recoded = np.empty(len(self.words.vocabulary), np.intp)

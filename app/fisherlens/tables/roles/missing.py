@@ -54,7 +54,7 @@ def check_nodata(grid: Grid, columns: Integers, options: ReadOptions) -> None:
     if not codes or "all" in measured:
         return
     for extreme in (np.fmin, np.fmax):
-        ends = _column_ends(grid.values, extreme)[columns]
+        ends = extreme.reduce(grid.values)[columns]
         for j in np.flatnonzero(np.isin(ends, codes)):
             values = grid.values[:, columns[j]]
             rows = np.flatnonzero(values == ends[j])
@@ -68,15 +68,6 @@ def check_nodata(grid: Grid, columns: Integers, options: ReadOptions) -> None:
                     f"far from the other values. Add {code} to `missing_values` or, if it is a "
                     "measurement, to `measured_values`.",
                 )
-
-
-def _column_ends(values: Floats, extreme: np.ufunc) -> Floats:
-    """numpy is slow over short rows, so many are first laid side by side."""
-    height, width = values.shape
-    run = min(height, max(1, 1024 // width))
-    whole = height - height % run
-    ends = extreme.reduce(values[:whole].reshape(-1, run * width)).reshape(run, width)
-    return np.asarray(extreme.reduce(np.vstack([ends, values[whole:]])))
 
 
 def _lies_apart(code: float, values: Floats) -> bool:
