@@ -10,7 +10,7 @@ from fisherlens.core.progress import Observer
 
 SUPERVISED = [name for name, options in OPTIONS.items() if not options.needs_source]
 FISHER = ["gradient-lda", "lda"]
-OTHERS = [name for name in SUPERVISED if name not in FISHER]
+SEE_COVARIANCES = ["divergence", "min-error", "auto"]
 
 
 def iris():

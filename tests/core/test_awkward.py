@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fisherlens
 from fisherlens import InvalidInput
-from tests.core.made import FISHER, OTHERS, SUPERVISED, iris, noise, table, wide
+from tests.core.made import FISHER, SEE_COVARIANCES, SUPERVISED, iris, noise, table, wide
 
 every_method = pytest.mark.parametrize("method", SUPERVISED)
 fisher_methods = pytest.mark.parametrize("method", FISHER)
@@ -127,7 +127,7 @@ def test_fisher_says_that_equal_means_leave_nothing_to_find(method):
     assert "nothing to find" in warned(fisherlens.fit(*nested(centred=False), method))
 
 
-@pytest.mark.parametrize("method", OTHERS)
+@pytest.mark.parametrize("method", SEE_COVARIANCES)
 @pytest.mark.parametrize("centred", [True, False])
 def test_the_other_methods_separate_equal_means(method, centred):
     X, y = nested(centred)

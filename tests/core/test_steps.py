@@ -36,7 +36,7 @@ def test_an_array_is_copied_only_to_blank_it():
     assert np.isfinite(coded).all()
 
 
-@pytest.mark.parametrize("codes", [-9999, "-9999,n.d.", [-9999.0], np.float32(-9999)])
+@pytest.mark.parametrize("codes", [-9999, "-9999,n.d.", ["-9,999"], [-9999.0], np.float32(-9999)])
 def test_a_saved_model_keeps_its_codes(codes):
     X, y = table()
     model = Model.from_bytes(fisherlens.fit(X, y, missing_values=codes).to_bytes())
@@ -133,6 +133,10 @@ class Squares(Step):
         return True
 
     @classmethod
+    def width(cls, d, options):
+        return 2 * d
+
+    @classmethod
     def fit(cls, sample, rows, options):
         return cls(sample.X[rows].mean(axis=0))
 
@@ -153,6 +157,7 @@ def test_a_new_step_needs_only_its_class_and_its_place_in_the_registry(monkeypat
     assert (model.features, model.W.shape) == (("x1", "x2"), (4, 1))
     assert model.result.feature_ranking[0].feature.endswith("squared")
     assert model.result.validation.error < 0.3
+    assert fisherlens.fit(X[:30], y[:30], "divergence", n_components=3).result.validation
     assert fisherlens.fit(X, y, "mlse", source=model).score(X, y).error < 0.3
     sharded, _ = fit_parts(ten_shards(X, y), parse_options("lda", {}), 0.3)
     assert sharded.score(X, y).error < 0.3

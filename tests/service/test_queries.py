@@ -43,3 +43,12 @@ def test_a_parameter_that_would_be_passed_over_is_refused(api, ids, method, rout
 def test_new_rows_cannot_ask_for_imputing_that_the_job_lacks(api, ids):
     reply = api.post(f"/v1/jobs/{ids['job']}/predict?missing=impute", content="1,2,,4")
     assert reply.json()["code"] == "unused_option"
+
+
+@pytest.mark.parametrize("route", ["predict", "score"])
+def test_a_field_of_the_body_is_not_passed_over_either(api, ids, route):
+    url, rows = f"/v1/jobs/{ids['job']}/{route}", {"X": [[1, 2, 3, 4]], "y": ["class 0"]}
+    assert "Did you mean" in api.post(url, json=rows | {"missing_value": 1}).json()["detail"]
+    codes = {"missing_values": "1"}
+    for body in ({"json": rows | codes}, {"files": {"file": "1,2,3,4"}, "data": codes}):
+        assert "once" in api.post(url, params={"missing_values": 2}, **body).json()["detail"]

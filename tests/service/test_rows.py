@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from fisherlens import Model
 from tests.harness import WAIT, blobs
 from tests.tables.files import from_columns
 from tests.tables.test_every_row import NAMES_THE_CAUSE, odd_file
@@ -80,3 +81,25 @@ def test_predict_gives_a_row_for_each_row_or_names_the_row(api):
         else:
             assert reply.status_code == 422
             assert re.search(NAMES_THE_CAUSE, reply.json()["detail"]), content
+
+
+def test_one_shards_code_is_a_gap_in_the_others(api):
+    first = api.ok("POST", "/v1/datasets", content=table(), params={"missing_values": "77"})["id"]
+    coded, blank = (
+        api.ok("POST", "/v1/datasets", content=table([5]).replace("nan", cell))["id"]
+        for cell in ("77", "")
+    )
+    id = api.fit([first, coded])
+    assert api.result(id)["W"] == api.result(api.fit([first, blank]))["W"]
+    assert "Shard 2: Left out 1 row with missing values: row 7." in api.job(id)["warnings"]
+
+
+def test_a_label_that_is_the_jobs_code_is_no_label_by_any_way(api):
+    id = fit(api, table(), missing_values="-9")
+    labels = np.where(np.arange(len(X)) < 3, "-9", Y)
+    content = from_columns(a=X[:, 0], b=X[:, 1], label=labels)
+    dataset = api.ok("POST", "/v1/datasets", content=content)["id"]
+    for request in ({"content": content}, {"json": {"dataset": dataset}}):
+        assert api.ok("POST", f"/v1/jobs/{id}/score", **request)["n_samples"] == 9
+    assert Model.from_bytes(api.get(f"/v1/jobs/{id}/model").content).score(X, labels).n_samples == 9
+    assert projection(api, api.fit(dataset, method="mlse", source=id))["labels"][:3] == [None] * 3

@@ -3,12 +3,18 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
 from fisherlens.core.data.inputs import numbered_features
+from fisherlens.core.data.sample import GapRule
 from fisherlens.core.errors import InvalidInput
-from tests.tables.files import rows, text
+from fisherlens.tables.options import parse_read_options
+from fisherlens.tables.reading import read_rows
+from fisherlens.tables.table import JobColumns
+from fisherlens.tables.writing import write_csv
+from tests.tables.files import LIMITS, as_file, rows, text
 
 NAN = np.nan
 # Cells that the rules for units, remarks, totals and headers look for.
@@ -46,6 +52,11 @@ def _number(cell):
     return float(cell) if re.fullmatch(r"-?\d[\d.]*", cell) else NAN
 
 
+def complete(X):
+    """A row with a gap gets no answer, wherever the gap is."""
+    return np.where(np.isnan(X).any(axis=1, keepdims=True), NAN, X)
+
+
 def test_rows_out_equal_rows_in_or_the_refusal_names_a_row():
     generator = np.random.default_rng(0)
     answered = 0
@@ -56,7 +67,7 @@ def test_rows_out_equal_rows_in_or_the_refusal_names_a_row():
         except InvalidInput as error:
             refusal = error
         else:
-            assert_array_equal(found.X, numbers, content)
+            assert_array_equal(complete(found.X), complete(numbers), content)
             answered += 1
             continue
         assert re.search(NAMES_THE_CAUSE, refusal.detail), content
@@ -71,6 +82,8 @@ def test_rows_out_equal_rows_in_or_the_refusal_names_a_row():
         ("a,b\n4,0\n# checked\n0,4", 3),
         ("a,b\n4,0\n0,4\nSource: the field book", 4),
         ("bdl,bdl\n4,0\n0,4", 1),
+        ("<0.1,<0.2\n4,0\n0,4", 1),
+        ("Plot 7,,\ns1,4,0\ns2,0,4", 1),
     ],
 )
 @pytest.mark.parametrize("features", [("a", "b"), ("x1", "x2")])
@@ -87,6 +100,8 @@ def test_units_and_remarks_are_refused_by_row(content, line, features):
         ("site,a,b\np,4,0\nq,0,4\nr,2,2\nMean,2,2", 4),
         ("Plot 7\n# by hand\na,b\n4,0\n\n0,4\n\n", 2),
         ("# by hand\n4,0\n0,4", 2),
+        ("Plot 7\n4,0\n0,4", 2),
+        ("s1,4,", 1),
     ],
 )
 def test_rows_that_look_like_remarks_keep_their_place(content, count):
@@ -113,3 +128,20 @@ def test_an_empty_sample_of_a_transposed_file_keeps_its_place():
     found = rows("gene,s1,s2,s3\na,1,,3\nb,4,,6", ("a", "b"), transpose=True)
     assert_array_equal(found.X, [[1, 4], [NAN, NAN], [3, 6]])
     assert found.ids == ["s1", "s2", "s3"]
+
+
+@pytest.mark.parametrize("cells", [("bdl", "bdl"), ("<0.1", "<0.2")])
+def test_a_transposed_sample_of_words_is_refused(cells):
+    with pytest.raises(InvalidInput, match="column 3"):
+        rows("g,s1,s2,s3\na,4,{},0\nb,0,{},4".format(*cells), ("a", "b"), transpose=True)
+
+
+def test_a_stray_delimiter_is_not_imputed_as_a_feature():
+    like = JobColumns(("a", "b"), gaps=GapRule(impute=True))
+    with pytest.raises(InvalidInput, match="no names to match"):
+        read_rows(as_file("bdl,4,"), like, parse_read_options({"header": False}), LIMITS)
+
+
+def test_a_row_with_no_answer_is_no_blank_line():
+    written = write_csv({"component_1": np.array([1.5, NAN, 2])})
+    assert len(pd.read_csv(as_file(written))) == 3

@@ -14,7 +14,7 @@ from fastapi import Request
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from fisherlens.api.queries import query_fields
+from fisherlens.api.queries import query_fields, with_body_fields
 from fisherlens.api.service import Service, service_of
 from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.core.refusals import given
@@ -108,7 +108,7 @@ async def _receive_form(request: Request, cleanup: AsyncExitStack) -> Body:
             raise InvalidInput("invalid_form", detail)
         seen.add(name)
         if isinstance(value, str):
-            body.fields |= given({name: value})
+            body.fields = with_body_fields(body.fields, given({name: value}))
         elif value.filename or value.size:  # a browser sends an empty part for no file
             _attach(body, name, value)
     if name := next((name for name in ("file", "labels") if name in body.fields), ""):

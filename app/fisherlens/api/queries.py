@@ -1,6 +1,6 @@
 """The query string. A parameter that a route has no use for is refused by name."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from fastapi import Request
@@ -20,6 +20,13 @@ def query_fields(request: Request) -> dict[str, Any]:
             raise InvalidInput("invalid_parameter", detail)
         fields[name] = value
     return given(fields)
+
+
+def with_body_fields(query: Mapping[str, Any], body: Mapping[str, Any]) -> dict[str, Any]:
+    if twice := [name for name in given(body) if name in query]:
+        detail = f"Both the query and the body have {twice[0][:100]!r}. Give it once."
+        raise InvalidInput("invalid_parameter", detail)
+    return {**body, **query}
 
 
 def refuse_unknown(request: Request, known: Collection[str]) -> None:

@@ -10,7 +10,7 @@ from fisherlens.core.result import Result, Score
 class Matrix(BaseModel):
     W: list[list[float]] = Field(description="Features by components")
     center: list[float]
-    features: list[str]
+    features: list[str] = Field(description="The names of W's rows")
 
 
 class FullResult(Result, Matrix):

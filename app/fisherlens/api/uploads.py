@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from fisherlens.api.bodies import Body
+from fisherlens.api.queries import with_body_fields
 from fisherlens.core.errors import InvalidInput
 from fisherlens.jobs.datasets import describe
 from fisherlens.jobs.records import Description
@@ -12,7 +13,7 @@ from fisherlens.tables.options import Limits, ReadOptions, parse_read_options
 from fisherlens.tables.reading import read_table, table_from_arrays
 from fisherlens.tables.table import JobColumns, Table
 
-_ARRAYS = ("X", "y", "features")
+ARRAYS = ("X", "y", "features")
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Upload:
         arrays = None
         if body.json is not None:
             document = parse_with_rows(body.json)
-            arrays = {name: document.pop(name, None) for name in _ARRAYS}
-            fields |= document
+            arrays = {name: document.pop(name, None) for name in ARRAYS}
+            fields = with_body_fields(fields, document)
         reading = {name: fields.pop(name) for name in ReadOptions.model_fields if name in fields}
         return cls(body, arrays, reading, fields)
 
@@ -50,5 +51,5 @@ class Upload:
             return read_table(self.body.file, options, limits, labels=labels, like=like)
         if self.arrays["X"] is None:
             raise InvalidInput("missing_rows", "The body needs `X`, a list of rows.")
-        X, y, features = (self.arrays[name] for name in _ARRAYS)
+        X, y, features = (self.arrays[name] for name in ARRAYS)
         return table_from_arrays(X, y, features, limits, options=options, like=like)

@@ -1,5 +1,6 @@
 """From a sample and options to a Model, for any method."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -22,6 +23,7 @@ from fisherlens.core.model.preparation import (
     Prepared,
     prepare,
     prepare_scene,
+    prepared_outline,
     usable_rows,
 )
 from fisherlens.core.model.steps.base import Step
@@ -54,23 +56,30 @@ def check(options: Options, outline: Outline, source: Model | None = None) -> No
         )
     assert isinstance(options, ProjectionOptions)
     checks.check_classes(outline)
-    method.check(options, outline)
-    checks.check_options(options, outline)
+    prepared = prepared_outline(outline, options)
+    method.check(options, prepared)
+    checks.check_options(options, prepared)
 
 
 def estimate_memory(options: Options, outline: Outline, source: Model | None = None) -> int:
     """Peak bytes of the fit, rows included."""
     method = find_method(options.method)
-    total = method.memory(options, outline)
-    tables = 1
+    table = 8 * outline.n_samples * len(outline.features)
     if isinstance(method, Supervised):
         assert isinstance(options, ProjectionOptions)
-        total += working_memory(options, outline, per_class=method.per_class)
-    elif source is not None:  # putting the columns in order makes a copy, and so may each step
-        gaps = GapRule.union([source.gaps, outline.gaps])
-        tables += (outline.features != source.features) + bool(gaps.codes)
-        tables += max(len(source.steps) - 1, gaps.impute)
-    return total + 8 * tables * outline.n_samples * len(outline.features)
+        prepared = prepared_outline(outline, options)
+        working = working_memory(options, prepared, per_class=method.per_class)
+        return table + working + method.memory(options, prepared)
+    copies = 0 if source is None else _copies_of_scene(outline, source)
+    return (1 + copies) * table + method.memory(options, outline)
+
+
+def _copies_of_scene(outline: Outline, source: Model) -> int:
+    """Putting the columns in order makes one, and so may each step."""
+    gaps = GapRule.union([source.gaps, outline.gaps])
+    widening = math.ceil(len(source.W) / len(source.features))
+    learning = max(len(source.steps) - 1, gaps.impute)
+    return (outline.features != source.features) + bool(gaps.codes) + learning * widening
 
 
 @one_thread_pool()
@@ -91,14 +100,20 @@ def fit_sample(
     observer.phase("fitting")
     if isinstance(method, Adaptation):
         assert source is not None
-        model = method.fit(prepare_scene(sample, options, source.steps), options, source, observer)
+        scene, steps = prepare_scene(sample, source.steps)
+        model = method.fit(scene, options, replace(source, steps=steps), observer)
     else:
+        assert isinstance(options, ProjectionOptions)
         sample = labelled(sample)
         if sample.weights is not None:
             checks.check_classes(sample.outline())
-        model = fit_prepared(prepare(sample, options), options, observer)
-    warned = model.result.model_copy(update={"warnings": warnings + model.result.warnings})
-    return replace(model, result=warned)
+        model = fit_prepared(prepare(sample, options), observer)
+    return with_warnings(model, warnings)
+
+
+def with_warnings(model: Model, first: list[str]) -> Model:
+    result = model.result.model_copy(update={"warnings": first + model.result.warnings})
+    return replace(model, result=result)
 
 
 def as_seen_by(model: Model, sample: Sample) -> Sample:
@@ -113,17 +128,17 @@ def as_seen_by(model: Model, sample: Sample) -> Sample:
 
 def fit_prepared(
     sample: Prepared,
-    options: Options,
     observer: Observer,
     statistics: ClassStatistics | None = None,
 ) -> Model:
     """For a supervised method. Give `statistics` if they cover more rows than the sample has."""
+    options = sample.options
     method = find_method(options.method)
     assert isinstance(method, Supervised)
-    assert isinstance(options, ProjectionOptions)
     training = make_training(sample, per_class=method.per_class, statistics=statistics)
     fitted = method.fit(training, options, observer)
-    if n_folds := count_folds(options, training.summary.counts.sum(), len(sample.raw.features)):
+    d = max(len(sample.raw.features), len(sample.features))  # steps can overfit either way
+    if n_folds := count_folds(options, training.summary.counts.sum(), d):
         fitted = cross_validate(
             fitted,
             training,

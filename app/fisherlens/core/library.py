@@ -45,7 +45,7 @@ def fit(
     Args:
         X: (n, d) numbers. A data frame's columns name the features.
         y: (n,) labels of any type; None, NaN or a mask marks a row with no label.
-        method: gradient-lda, lda, divergence, min-error, auto, mlse or mlest.
+        method: such as gradient-lda, min-error or auto. An unknown one is refused with the list.
         weights: (n,). A weight of 2 counts as the row twice.
         groups: (n,). Rows that share a value stay in one fold of the cross-validation.
         features: (d,) names.

@@ -13,13 +13,20 @@ from fisherlens.core.data.labels import match_booleans
 from fisherlens.core.data.sample import GapRule, Outline, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.evaluation.folds import count_folds
-from fisherlens.core.fitting import check, estimate_memory, fit_prepared
+from fisherlens.core.fitting import check, estimate_memory, fit_prepared, with_warnings
 from fisherlens.core.methods.base import Supervised
 from fisherlens.core.methods.registry import find_method
 from fisherlens.core.model import archive
 from fisherlens.core.model.migrations import SHARD
 from fisherlens.core.model.model import Model
-from fisherlens.core.model.preparation import Prepared, learning_steps, passed_through, prepare
+from fisherlens.core.model.preparation import (
+    Prepared,
+    learning_steps,
+    passed_through,
+    prepare,
+    prepared_outline,
+    usable_rows,
+)
 from fisherlens.core.numerics.arrays import Integers
 from fisherlens.core.numerics.thinning import thin
 from fisherlens.core.numerics.threads import one_thread_pool
@@ -43,15 +50,17 @@ class ShardSummary:
     kept: Sample  # labelled rows only
     complete: bool  # all of them are kept
     statistics: ClassStatistics | None  # of all of them, unless they are kept or steps are to come
+    warnings: list[str]
 
     def to_bytes(self) -> bytes:
         stored = {name: getattr(self.kept, name) for name in ("classes", "features", *_ROWS)}
         stored |= {name: getattr(self.statistics, name, None) for name in _STATISTICS}
-        return archive.pack(SHARD, stored | vars(self.kept.gaps) | {"complete": self.complete})
+        stored |= vars(self.kept.gaps) | {"complete": self.complete, "warnings": self.warnings}
+        return archive.pack(SHARD, stored)
 
     @classmethod
-    def from_bytes(cls, data: bytes, **beside: object) -> Self:
-        with archive.unpack(SHARD, data, **beside) as stored:
+    def from_bytes(cls, data: bytes, *, job_codes: Sequence[str] = ()) -> Self:
+        with archive.unpack(SHARD, data, job_codes=job_codes) as stored:
             kept = Sample(
                 classes=tuple(stored["classes"]),
                 features=tuple(stored["features"]),
@@ -61,7 +70,7 @@ class ShardSummary:
             statistics = None
             if stored["means"] is not None:
                 statistics = ClassStatistics(**{name: stored[name] for name in _STATISTICS})
-            return cls(kept, stored["complete"], statistics)
+            return cls(kept, stored["complete"], statistics, stored["warnings"])
 
 
 class ShardedFit(NamedTuple):
@@ -104,7 +113,7 @@ def check_shards(options: Options, outline: Outline) -> None:
         )
     check(options, outline)
     assert isinstance(options, ProjectionOptions)
-    n_folds = count_folds(options, sum(outline.counts.values()), len(outline.features))
+    n_folds = count_folds(options, sum(outline.counts.values()), _widest(outline, options))
     if outline.n_groups is not None and n_folds:
         raise InvalidInput(
             "not_for_shards",
@@ -113,18 +122,25 @@ def check_shards(options: Options, outline: Outline) -> None:
         )
 
 
+def _widest(outline: Outline, options: Options) -> int:
+    """The table's features, before or after the steps."""
+    assert isinstance(options, ProjectionOptions)
+    return max(len(outline.features), len(prepared_outline(outline, options).features))
+
+
 def row_share(options: Options, outline: Outline) -> float:
     """The share of its rows that each shard keeps. At 1, the shards are simply stacked."""
     n = sum(outline.counts.values())
-    d = len(outline.features)
+    d = _widest(outline, options)
     return min(1.0, max(min(_KEPT_ROWS, _KEPT_VALUES // d), 3 * d) / max(n, 1))
 
 
 def estimate_shard_memory(options: Options, outlines: Sequence[Outline]) -> int:
     """Peak bytes of the largest step: summarising one shard, or merging and fitting."""
+    assert isinstance(options, ProjectionOptions)
     whole = merge_outlines(outlines)
     share = row_share(options, whole)
-    d = len(whole.features)
+    d = _widest(whole, options)
     c = len(whole.counts)
     kept = replace(whole, n_samples=round(share * whole.n_samples))
     statistics = 0 if share == 1 else 8 * d * d * (3 + c * _per_class(options, c, d))
@@ -145,17 +161,20 @@ def _per_class(options: Options, c: int, d: int) -> bool:
 def summarise(sample: Sample, options: Options, share: float) -> ShardSummary:
     """The sample's rule for gaps must be that of the whole table."""
     assert isinstance(options, ProjectionOptions)
+    sample, warnings = usable_rows(sample)
     sample = labelled(sample)
     rows = ClassRows.of(sample.y, len(sample.classes), sample.weights)
     if share >= 1 or not sample.classes:
-        return ShardSummary(sample.take(np.sort(rows.index)), complete=True, statistics=None)
+        return ShardSummary(
+            sample.take(np.sort(rows.index)), complete=True, statistics=None, warnings=warnings
+        )
     # Shards of one size would otherwise all keep the same positions.
     generator = np.random.default_rng([options.seed, zlib.crc32(sample.X[0].tobytes())])
     quotas = np.maximum(np.round(share * rows.counts).astype(np.intp), _KEPT_PER_CLASS)
     chosen, _ = thin(rows.y, generator.random(len(rows.y)), quotas)
     statistics = None if learning_steps(sample.outline(), options) else _gather(sample, options)
     kept = sample.take(np.sort(rows.index[chosen]))
-    return ShardSummary(kept, complete=False, statistics=statistics)
+    return ShardSummary(kept, complete=False, statistics=statistics, warnings=warnings)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # the fit refuses what overflows
@@ -177,11 +196,14 @@ def fit_shards(
 
     The steps are fitted to the rows that were kept, and the statistics have to wait for them.
     """
+    assert isinstance(options, ProjectionOptions)
     observer.phase("merging shards")
     total = _Total(options)
     parts: list[Sample] = []
     complete = True
-    for summary in summaries:
+    warnings = []
+    for position, summary in enumerate(summaries):
+        warnings += [f"Shard {position + 1}: {warning}" for warning in summary.warnings]
         parts.append(total.add(summary.kept, summary.statistics))
         complete &= summary.complete
     positions = np.repeat(np.arange(len(parts)), [len(part.y) for part in parts])
@@ -195,7 +217,8 @@ def fit_shards(
         outline = replace(outline, n_samples=sum(counts.values()), counts=counts)
     check(options, outline)
     observer.phase("fitting")
-    return ShardedFit(fit_prepared(prepared, options, observer, total.statistics), kept, positions)
+    model = fit_prepared(prepared, observer, total.statistics)
+    return ShardedFit(with_warnings(model, warnings), kept, positions)
 
 
 class _Total:
@@ -232,9 +255,10 @@ class _Total:
 def _gather_prepared(shards: Iterable[Sample], kept: Prepared) -> _Total:
     total = _Total(kept.options)
     features = kept.raw.features
-    for shard in map(labelled, shards):
+    for stored in shards:
+        shard = labelled(usable_rows(stored)[0])
         if shard.classes:
             shard = replace(shard, X=matching_columns(shard, features), features=features)
-            shard = passed_through(kept.steps[1:], shard)  # the reader has blanked its codes
+            shard = passed_through(kept.steps[1:], shard)
             total.add(shard, _gather(shard, kept.options))
     return total

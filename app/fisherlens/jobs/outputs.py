@@ -34,7 +34,7 @@ class Projection:
     shards: Integers | None  # for a job of shards, each row's place in their list
 
 
-def labels_at(classes: Sequence[str], places: Integers) -> list[Any]:
+def labels_at(classes: Sequence[str | None], places: Integers) -> list[Any]:
     """None where the place is UNLABELLED."""
     labels: list[Any] = np.array([*classes, None], dtype=object)[places].tolist()
     return labels
@@ -44,12 +44,13 @@ def output_files(
     model: Model, sample: Sample, ids: list[str] | None = None, shards: Integers | None = None
 ) -> dict[str, Payload]:
     Y = model.transform(matching_columns(sample, model.features))
-    answered = ~np.isnan(Y[:, 0])  # the others have gaps by the codes of the source, or of a shard
+    answered = ~np.isnan(Y[:, 0])  # the others have gaps by the source's codes
     lines = None if sample.lines is None else sample.lines[answered]
     first_line = first_if_consecutive(lines) if shards is None else None
+    classes = [None if model.no_data.is_code(label) else label for label in sample.classes]
     rows = {
         "format": FITTED_ROWS.number,
-        "labels": labels_at(sample.classes, sample.y[answered]),
+        "labels": labels_at(classes, sample.y[answered]),
         "ids": ids and list(compress(ids, answered.tolist())),
         "first_line": first_line,
         "lines": lines if first_line is None else None,

@@ -80,7 +80,8 @@ def _findings(backend: Backend, record: StoredJob, model: Model) -> dict[str, An
         "view": view_of(model, _with_predictions(model, rows) if predicted else rows),
         "predicted": predicted,
         "n_rows": n_rows,
-        "flatters": record.source is None and n_rows < _FEW_ROWS * len(model.features),
+        "flatters": record.source is None
+        and n_rows < _FEW_ROWS * max(len(model.features), len(model.W)),
     }
 
 

@@ -6,12 +6,13 @@ from collections.abc import Collection
 import numpy as np
 
 from fisherlens.core.data.labels import lookalikes
+from fisherlens.core.data.numbers import readings
 from fisherlens.core.data.sample import UNLABELLED, GapRule, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.options.lists import split_list
 from fisherlens.core.wording import counted, numbered, quoted
-from fisherlens.tables.grid.cells import has_fractions, readings
+from fisherlens.tables.grid.cells import has_fractions
 from fisherlens.tables.grid.grid import Grid, Levels
 from fisherlens.tables.layout.transposing import transpose_hint
 from fisherlens.tables.options import Limits, ReadOptions
@@ -160,7 +161,7 @@ def _features(
     if fields.features:
         columns = _listed_features(grid, fields.features, like)
     elif like:
-        columns = match_features(grid, like.features, taken, reasons)
+        columns = match_features(grid, like, taken, reasons)
     else:
         reasons = reasons | dict.fromkeys(_copies(grid, label), "the label in another form")
         columns = [j for j in range(grid.width) if j not in reasons and j not in taken]

@@ -20,7 +20,8 @@ def write_csv(columns: Mapping[str, Sequence[str | None] | NDArray[Any]]) -> byt
     file = io.BytesIO()
     file.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
     frame = pl.DataFrame({str(j): _column(values) for j, values in enumerate(columns.values())})
-    frame.write_csv(file, include_header=False)
+    # A row of one empty cell would be a blank line, which readers skip.
+    frame.write_csv(file, include_header=False, null_value='""' if frame.width == 1 else "")
     return file.getvalue()
 
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fisherlens.api import spec
 from fisherlens.api.bodies import Body, is_json, receive, receive_json
 from fisherlens.api.model_cache import Served
+from fisherlens.api.queries import with_body_fields
 from fisherlens.api.replies import (
     Format,
     components,
@@ -19,6 +20,7 @@ from fisherlens.api.replies import (
 )
 from fisherlens.api.service import Service, service_of
 from fisherlens.api.shapes import Prediction, ProjectedRows
+from fisherlens.api.uploads import ARRAYS
 from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.core.model.model import Model
 from fisherlens.core.options.lists import split_list
@@ -72,9 +74,8 @@ def _work(service: Service, served: Served, body: Body, reply: Reply) -> Respons
         rows = read_rows(body.file, served.columns, options, service.limits)
     else:
         document = parse_with_rows(body.json)
-        codes = _codes(body.fields) if body.fields else []
-        if "missing_values" in document:
-            codes += _codes({"missing_values": document["missing_values"]})
+        fields = {name: value for name, value in document.items() if name not in ARRAYS}
+        codes = _codes(with_body_fields(body.fields, fields)) if fields or body.fields else []
         rows = rows_from_document(document, served.model.features)
     return reply(served.model.with_missing_values(codes), rows, format, service.limits)
 

@@ -15,10 +15,8 @@ from fisherlens.api.uploads import Upload
 from fisherlens.core.data.sample import Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.fitting import as_seen_by
-from fisherlens.core.model.decision import classify
 from fisherlens.core.model.model import Model
 from fisherlens.core.model.preparation import usable_rows
-from fisherlens.core.model.scoring import score_labels
 from fisherlens.core.model.steps.imputing import Imputing
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.result import Score
@@ -62,7 +60,7 @@ def _score(who: Caller, id: str, served: Served, body: Body) -> ScoreReply:
     sample, left_out = usable_rows(as_seen_by(model, sample))
     Y = model.transform(_filled(sample, model))
     y = labels_at(sample.classes, sample.y)
-    found = score_labels(y, classify(model.gaussians, Y), model.classes, sample.weights)
+    found = model.score_projected(Y, y, sample.weights)
     warnings = [*warnings, *left_out, *_unknown_labels(found, model)]
     if dataset_id in job.datasets:
         warnings.append("The job was fitted to these rows: this is a training error.")

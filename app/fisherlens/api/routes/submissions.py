@@ -8,6 +8,7 @@ from redis import RedisError
 
 from fisherlens.api import spec
 from fisherlens.api.bodies import Body, receive, receive_json
+from fisherlens.api.queries import with_body_fields
 from fisherlens.api.service import Caller, Who
 from fisherlens.api.uploads import Upload
 from fisherlens.api.waiting import Prefer, job_reply, wait_for_end, wanted_wait
@@ -65,7 +66,7 @@ def _accept(
 
 def _on_dataset(who: Caller, body: Body, key: Key | None) -> StoredJob:
     backend = who.backend
-    values = body.fields | parse_object(body.json or b"")
+    values = with_body_fields(body.fields, parse_object(body.json or b""))
     ids = refusals.parse(DatasetField, values).dataset
     del values["dataset"]
     order = take_order(backend, who.owner, values)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fisherlens.core.data.labels import label_text, number_text
+from fisherlens.core.data.labels import label_text
+from fisherlens.core.data.numbers import number_text
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats, Integers

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from fisherlens.core.data.names import bare, folded
+from fisherlens.core.data.numbers import number_text
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.wording import listed
 
 _NUMBER = re.compile(r"(-?)([0-9]+)(?:\.([0-9]*))?")
 _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
-_LARGEST_EXACT = 1e16  # beyond it, the last digits of a whole float mean nothing
 _MANY_CLASSES = 20  # fewer are plausible unless every row has its own
 _MOSTLY_LONE = 0.8  # of the rows, each the only one of its class
 
@@ -25,11 +25,6 @@ def label_text(label: Any) -> str:
     if isinstance(label, float | np.floating):
         return number_text(float(str(label)))  # by way of text, so that a float32 0.1 is 0.1
     return label.decode() if isinstance(label, bytes) else str(label)
-
-
-def number_text(number: float) -> str:
-    whole = number.is_integer() and abs(number) < _LARGEST_EXACT
-    return str(int(number)) if whole else repr(number)
 
 
 def is_fraction(label: str) -> bool:

@@ -52,6 +52,7 @@ def _result(
 ) -> Result:
     gaussians = fitted.gaussians
     optimum = fitted.optimum
+    assert all(issubclass(Result, type(section)) for section in fitted.details), "not in Result"
     if optimum.stop_reason in _UNFINISHED:
         fitted = fitted.warning(_UNFINISHED[optimum.stop_reason])
     return Result(

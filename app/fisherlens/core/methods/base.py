@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from fisherlens.core.data.sample import Outline
+from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.model.model import Model
-from fisherlens.core.model.preparation import Prepared
 from fisherlens.core.progress import Observer
 from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.training import Training
@@ -16,7 +15,10 @@ from fisherlens.core.training.training import Training
 
 @dataclass(frozen=True)
 class Supervised:
-    """Finds W from labelled rows. It is cross-validated by calling `fit` on each fold."""
+    """Finds W from labelled rows. It is cross-validated by calling `fit` on each fold.
+
+    `fit` tells the observer of its start and of every iteration, by `observer.step`.
+    """
 
     fit: Callable[[Training, Any, Observer], Fit]
     per_class: bool  # it needs each class's covariance
@@ -27,8 +29,8 @@ class Supervised:
 
 @dataclass(frozen=True)
 class Adaptation:
-    """Carries a fitted model, the source, over to new rows."""
+    """Carries a fitted model, the source, over to new rows, which its steps have prepared."""
 
-    fit: Callable[[Prepared, Any, Model, Observer], Model]
+    fit: Callable[[Sample, Any, Model, Observer], Model]
     check: Callable[[Any, Outline, Model], None]
     memory: Callable[[Any, Outline], int]  # peak bytes, beyond the rows

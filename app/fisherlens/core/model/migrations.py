@@ -6,14 +6,14 @@ from fisherlens.core.formats import Document, Format
 def _model_with_steps(model: Document) -> Document:
     """Format 1 had no steps. The service kept a job's codes for no data beside its model."""
     absent = dict.fromkeys(["class_covariances", "labels", "original_means"])
-    return absent | model | {"steps": ["no_data"], "no_data.codes": model.get("job_codes", [])}
+    return absent | model | {"steps": ["no_data"], "no_data.codes": model["job_codes"]}
 
 
 def _shard_with_lines(shard: Document) -> Document:
     """Format 1 had no lines or gaps, and kept every row unless it had statistics."""
     absent = dict.fromkeys(["weights", "groups", "lines", "means", "class_scatter"])
-    added = {"codes": shard.get("job_codes", []), "impute": False, "complete": "means" not in shard}
-    return absent | shard | added
+    added = {"codes": shard["job_codes"], "impute": False, "complete": "means" not in shard}
+    return absent | shard | added | {"warnings": []}
 
 
 MODEL = Format("model", (_model_with_steps,))

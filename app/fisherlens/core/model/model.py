@@ -68,10 +68,13 @@ class Model:
         return names
 
     @property
+    def no_data(self) -> NoData:
+        assert isinstance(self.steps[0], NoData)
+        return self.steps[0]
+
+    @property
     def gaps(self) -> GapRule:
-        no_data, *others = self.steps
-        assert isinstance(no_data, NoData)
-        return GapRule(no_data.codes, any(isinstance(step, Imputing) for step in others))
+        return GapRule(self.no_data.codes, any(isinstance(step, Imputing) for step in self.steps))
 
     def with_missing_values(self, codes: Sequence[str]) -> Self:
         """The same model, which takes these codes for gaps as well as its own."""
@@ -91,7 +94,7 @@ class Model:
                 prepared = step.apply(prepared)
             np.matmul(prepared - self.center, self.W, out=Y[block])
         if not math.isfinite(sum_of_squares(Y)):
-            infinite = np.isinf(self.steps[0].apply(rows))
+            infinite = np.isinf(self.no_data.apply(rows))
             inputs.refuse_cell(rows, infinite, "Give a number, or NaN if it is missing.")
             Y[~np.isfinite(Y).all(axis=1)] = np.nan
         return Y
@@ -117,7 +120,10 @@ class Model:
 
     def score(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Score:
         """Passes over rows with no answer or no label. A label that the model lacks is an error."""
-        return score_labels(y, classify(self.gaussians, self.transform(X)), self.classes, weights)
+        return self.score_projected(self.transform(X), y, weights)
+
+    def score_projected(self, Y: Floats, y: ArrayLike, weights: ArrayLike | None) -> Score:
+        return score_labels(y, classify(self.gaussians, Y), self.classes, weights, self.no_data)
 
     def in_order(self, frame: Any) -> Any:
         """A data frame's columns, matched to the features by name. Other rows pass unchanged."""
@@ -154,9 +160,9 @@ class Model:
         return archive.pack(MODEL, stored)
 
     @classmethod
-    def from_bytes(cls, data: bytes, **beside: object) -> Self:
-        """See `archive.unpack` for `beside`."""
-        with archive.unpack(MODEL, data, **beside) as stored:
+    def from_bytes(cls, data: bytes, *, job_codes: Sequence[str] = ()) -> Self:
+        """`job_codes` are for the migration of a job's model, which may not hold them."""
+        with archive.unpack(MODEL, data, job_codes=job_codes) as stored:
             result = Result.model_validate_json(stored["result"].tobytes())
             return cls(
                 features=tuple(stored["features"]),

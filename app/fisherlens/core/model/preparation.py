@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fisherlens.core.data.inputs import refuse_cell
+from fisherlens.core.data.inputs import numbered_features, refuse_cell
 from fisherlens.core.data.sample import UNLABELLED, GapRule, Outline, Sample
 from fisherlens.core.model.steps.base import Step
+from fisherlens.core.model.steps.imputing import Imputing
 from fisherlens.core.model.steps.no_data import NoData
 from fisherlens.core.model.steps.registry import STEPS
 from fisherlens.core.numerics.arrays import Booleans, Integers
-from fisherlens.core.options.base import Options
-from fisherlens.core.wording import left_out_rows
+from fisherlens.core.options.base import ProjectionOptions
+from fisherlens.core.wording import left_out_rows, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +22,7 @@ class Prepared(Sample):
 
     raw: Sample
     steps: tuple[Step, ...]
-    options: Options
+    options: ProjectionOptions
 
     def hiding(self, rows: Integers) -> "Prepared":
         """The steps are fitted again, so that no fold learns from the rows that it holds out."""
@@ -29,13 +30,14 @@ class Prepared(Sample):
 
 
 def usable_rows(sample: Sample, *, refuse_gaps: bool = False) -> tuple[Sample, list[str]]:
-    """The sample with NaN for its codes, less the rows whose gaps stay; and a warning of those.
+    """The sample with NaN for its codes, less the rows whose gaps stay; and warnings of that.
 
     So `NoData` is applied to training rows here, once for all folds: it learns nothing from them.
     """
     no_data = NoData(sample.gaps.codes)
+    sample, warnings = _without_coded_labels(sample, no_data)
     if no_data.is_complete(sample.X):
-        return sample, []
+        return sample, warnings
     X = no_data.apply(sample.X)
     gaps = np.isnan(X)
     refuse_cell(X, np.isinf(X), "Give a number, or list it in missing_values.")
@@ -45,9 +47,19 @@ def usable_rows(sample: Sample, *, refuse_gaps: bool = False) -> tuple[Sample, l
     lost = unusable(gaps, sample.gaps)
     sample = replace(sample, X=X)
     if not lost.any():
-        return sample, []
+        return sample, warnings
     lines = sample.line_numbers
-    return replace(sample, lines=lines).take(np.flatnonzero(~lost)), left_out_rows(lines[lost])
+    kept = replace(sample, lines=lines).take(np.flatnonzero(~lost))
+    return kept, warnings + left_out_rows(lines[lost])
+
+
+def _without_coded_labels(sample: Sample, no_data: NoData) -> tuple[Sample, list[str]]:
+    places = [place for place, label in enumerate(sample.classes) if no_data.is_code(label)]
+    if not places:
+        return sample, []
+    labels = listed(sample.classes[place] for place in places)
+    warning = f"The label {labels} is a code for no data, so its rows count as unlabelled."
+    return sample.hiding(np.flatnonzero(np.isin(sample.y, places))), [warning]
 
 
 def unusable(gaps: Booleans, rule: GapRule) -> Booleans:
@@ -55,36 +67,46 @@ def unusable(gaps: Booleans, rule: GapRule) -> Booleans:
     return np.asarray(gaps.all(axis=1) if rule.impute else gaps.any(axis=1))
 
 
-def learning_steps(outline: Outline, options: Options) -> list[type[Step]]:
+def learning_steps(outline: Outline, options: ProjectionOptions) -> list[type[Step]]:
     """Those that a fit will have after `NoData`."""
     return [kind for kind in STEPS if kind is not NoData and kind.is_wanted(outline, options)]
 
 
-def prepare(sample: Sample, options: Options) -> Prepared:
+def prepared_outline(outline: Outline, options: ProjectionOptions) -> Outline:
+    """As wide as the steps may make the table. Its features then have stand-in names."""
+    d = len(outline.features)
+    for kind in learning_steps(outline, options):
+        d = kind.width(d, options)
+    return (
+        outline if d == len(outline.features) else replace(outline, features=numbered_features(d))
+    )
+
+
+def prepare(raw: Sample, options: ProjectionOptions) -> Prepared:
     """For `usable_rows`. The steps learn from the labelled rows, and are applied to all."""
-    return _prepared(sample, options, np.flatnonzero(sample.y != UNLABELLED), ())
-
-
-def prepare_scene(scene: Sample, options: Options, inherited: Sequence[Step]) -> Prepared:
-    """The same for a new scene, whose rows all count, by way of its source's steps."""
-    rows = np.arange(len(scene.y)) if scene.weights is None else np.flatnonzero(scene.weights)
-    return _prepared(scene, options, rows, inherited)
-
-
-def _prepared(raw: Sample, options: Options, rows: Integers, inherited: Sequence[Step]) -> Prepared:
-    wanted = learning_steps(raw.outline(), options)
-    known = {type(step): step for step in inherited if not isinstance(step, NoData)}
+    rows = np.flatnonzero(raw.y != UNLABELLED)
     steps: list[Step] = [NoData.fit(raw, rows, options)]
     sample = raw
-    for kind in STEPS:
-        if kind in known:
-            steps.append(known[kind].carried(sample, rows))
-        elif kind in wanted:
-            steps.append(kind.fit(sample, rows, options))
-        else:
-            continue
+    for kind in learning_steps(raw.outline(), options):
+        steps.append(kind.fit(sample, rows, options))
         sample = passed_through(steps[-1:], sample)
     return Prepared(**vars(sample), raw=raw, steps=tuple(steps), options=options)
+
+
+def prepare_scene(scene: Sample, inherited: Sequence[Step]) -> tuple[Sample, tuple[Step, ...]]:
+    """A new scene through its source's steps, and those steps as all its rows have changed them."""
+    rows = np.arange(len(scene.y)) if scene.weights is None else np.flatnonzero(scene.weights)
+    known = {type(step): step for step in inherited if not isinstance(step, NoData)}
+    steps: list[Step] = [NoData(scene.gaps.codes)]
+    for kind in STEPS:
+        if kind in known:
+            steps.append(known[kind].carried(scene, rows))
+        elif kind is Imputing and scene.gaps.impute:
+            steps.append(Imputing.of(scene, rows))
+        else:
+            continue
+        scene = passed_through(steps[-1:], scene)
+    return scene, tuple(steps)
 
 
 def passed_through(steps: Sequence[Step], sample: Sample) -> Sample:

@@ -9,6 +9,7 @@ from fisherlens.core.data import inputs
 from fisherlens.core.data.labels import label_text, match_labels
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.model.steps.no_data import NoData
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.result import Score
 from fisherlens.core.wording import listed
@@ -21,13 +22,19 @@ def weights_at_priors(y: Integers, weights: Floats, priors: Floats) -> Floats:
 
 
 def score_labels(
-    y: ArrayLike, predicted: Integers, classes: Sequence[str], weights: ArrayLike | None
+    y: ArrayLike,
+    predicted: Integers,
+    classes: Sequence[str],
+    weights: ArrayLike | None,
+    no_data: NoData,
 ) -> Score:
     """For labels and weights as a caller gives them. Those that `classes` lacks come last."""
     distinct, codes = inputs.encode(inputs.as_column(y, "y", len(predicted)))
     names = match_labels([label_text(label) for label in distinct], classes)
-    places = {name: place for place, name in enumerate(dict.fromkeys([*classes, *names]))}
-    scored = (codes != UNLABELLED) & (predicted != UNLABELLED)
+    real = [name for name in names if not no_data.is_code(name)]
+    places = {name: place for place, name in enumerate(dict.fromkeys([*classes, *real]))}
+    truth = np.array([*(places.get(name, UNLABELLED) for name in names), UNLABELLED])[codes]
+    scored = (truth != UNLABELLED) & (predicted != UNLABELLED)
     if weights is not None:
         weights = inputs.as_weights(weights, len(predicted))
         scored &= weights > 0
@@ -38,8 +45,7 @@ def score_labels(
             f"No complete row has one of the model's labels ({listed(classes)}). "
             "Check which column holds the label.",
         )
-    truth = np.array([places[name] for name in names])[codes[scored]]
-    return compare(truth, predicted[scored], list(places), weights)
+    return compare(truth[scored], predicted[scored], list(places), weights)
 
 
 def compare(

@@ -10,13 +10,13 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from fisherlens.core.data.labels import label_text, number_text
+from fisherlens.core.data.labels import label_text
+from fisherlens.core.data.numbers import number_text, readings
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.options.lists import split_list
 from fisherlens.core.wording import counted, quoted
 from fisherlens.tables.formats.failures import refusing_damaged
-from fisherlens.tables.grid.cells import readings
 from fisherlens.tables.grid.grid import Grid, Words
 from fisherlens.tables.names import tidy
 from fisherlens.tables.options import Limits, ReadOptions

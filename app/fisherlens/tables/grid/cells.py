@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fisherlens.core.data.numbers import UNITS, WITH_COMMA, WITH_POINT, readings
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.options.lists import split_list
 from fisherlens.tables.names import tidy
@@ -23,36 +23,14 @@ _MISSING_NUMBER = re.compile(
     re.IGNORECASE,
 )
 _FEW_CELLS = 1000
-_UNITS = "$€£¥% "
 
 
-def _number_pattern(mark: str, separator: str) -> str:
-    whole = f"[1-9][0-9]{{0,2}}(?:[{separator} '][0-9]{{3}})+|[0-9]+"
-    return f"^[+-]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?$"
-
-
-_WITH_POINT = _number_pattern(".", ",")
-_WITH_COMMA = _number_pattern(",", ".")
-_NUMBER = {"point": re.compile(_WITH_POINT), "comma": re.compile(_WITH_COMMA)}
 _ENDS_IN_ZERO = re.compile(r"-?\d+[.,]\d*[1-9]0+")
-_TO_PLAIN = {"point": str.maketrans("", "", ", '"), "comma": str.maketrans(",", ".", ". '")}
 
 
 def is_gap(text: str) -> bool:
     """Whether this, in a column of numbers, stands for a missing one."""
     return _MISSING_NUMBER.fullmatch(text) is not None
-
-
-def readings(text: str) -> dict[str, float]:
-    """The number that a text spells, under each decimal mark that can read it."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")
-    text = text.strip(_UNITS)
-    return {
-        mark: float(text.translate(_TO_PLAIN[mark]))
-        for mark, pattern in _NUMBER.items()
-        if pattern.fullmatch(text)
-    }
 
 
 def has_fractions(values: Floats) -> bool:
@@ -147,7 +125,7 @@ class CellReader:
         """`10%` is both: a number in a feature, and a name as it stands in a label."""
         if math.isnan(value):
             return word not in self._missing and word.lower() != "nan"
-        return word != word.strip(_UNITS) or self._is_code(word, value)
+        return word != word.strip(UNITS) or self._is_code(word, value)
 
     def _is_code(self, word: str, value: float) -> bool:
         """`1.10` is both as well."""
@@ -168,9 +146,9 @@ def doubtful_point(cells: pl.Series, width: int) -> int | None:
 
 def likely_mark(cells: pl.Series) -> Mark | None:
     """Let the cells that can be read only one way settle those, such as `1,234`, that cannot."""
-    cells = cells.str.normalize("NFKC").str.strip_chars(_UNITS + "\u2212")
-    points = cells.str.contains(_WITH_POINT)
-    commas = cells.str.contains(_WITH_COMMA)
+    cells = cells.str.normalize("NFKC").str.strip_chars(UNITS + "\u2212")
+    points = cells.str.contains(WITH_POINT)
+    commas = cells.str.contains(WITH_COMMA)
     for_point = int((points & ~commas).sum())
     for_comma = int((commas & ~points).sum())
     if for_comma > for_point:

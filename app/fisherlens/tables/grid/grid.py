@@ -14,8 +14,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fisherlens.core.data.inputs import numbered_features
-from fisherlens.core.data.labels import number_text
 from fisherlens.core.data.names import repeated_names, unique_names
+from fisherlens.core.data.numbers import number_text
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.wording import quoted

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from fisherlens.core.data.features import match_names
+from fisherlens.core.data.numbers import readings
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.options.lists import split_list
 from fisherlens.core.wording import counted, listed, numbered
-from fisherlens.tables.grid.cells import is_gap, readings
+from fisherlens.tables.grid.cells import is_gap
 from fisherlens.tables.names import LABEL_NAMES, is_id_name, is_label_name, tidy
 from fisherlens.tables.options import ReadOptions
 
@@ -79,12 +80,19 @@ def _layout_of_new_rows(head: "_Head", named: list[int]) -> Layout:
         return len(found) - found.count(None), *head.merit(index)[:2]
 
     def is_preamble(row: Row) -> bool:
-        return not row or (len(row) != head.length and row[0].startswith(COMMENT_MARKS))
+        return len(row) != head.length and (head.is_title(row) if reach(row) else len(row) <= 1)
 
     if named:
         chosen = max(named, key=merit) if len(named) > 1 else named[0]
         return _under(head, chosen, chosen + 1, [])
     start = next((i for i, row in enumerate(head.rows) if not is_preamble(row)), len(head.rows))
+    first = next((i for i in head.content if i >= start), None)
+    if head.options.header is None and first is not None and head.may_be_title(head.rows[first]):
+        raise InvalidInput(
+            "ambiguous_header",
+            f"Row {head.lines[first]} may be a title, or a row whose values are missing. Delete it "
+            "if it is a title, or else set `header=false`.",
+        )
     return Layout(None, start, head.length, head.reach, [])
 
 
@@ -146,6 +154,10 @@ class _Head:
         if filled[0].startswith(COMMENT_MARKS) and not self._is_commented_header(row):
             return True
         return 2 * len(filled) <= self.used and self._is_word(filled[0]) and not self._is_data(row)
+
+    def may_be_title(self, row: Row) -> bool:
+        """A spreadsheet pads a title to the table's width, so it looks like a row of gaps."""
+        return reach(row) == 1 and self._is_word(row[0])
 
     def _is_commented_header(self, row: Row) -> bool:
         """numpy writes `# a b c`, and `#` may name a counter."""

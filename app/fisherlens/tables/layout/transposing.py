@@ -65,11 +65,15 @@ def transposed(grid: Grid, options: ReadOptions) -> Grid:
 
 
 def _may_be_samples(grid: Grid, is_sample: Booleans) -> Booleans:
-    """A new sample gets an answer or a refusal, though it be empty or mostly words."""
+    """A new sample gets an answer or a refusal, though it be empty or spoilt by words."""
     named = np.array([bool(name) for name in grid.header or [""] * grid.width])
-    empty = grid.number_counts + grid.word_counts == 0
-    spoilt = (grid.number_counts > 0) & np.logical_or.accumulate(is_sample)
-    found: Booleans = (empty & named) | spoilt
+    found: Booleans = named & (grid.number_counts + grid.word_counts == 0)
+    # Notes on the features come before the samples, or else are words that vary, such as calls.
+    for j in np.flatnonzero(~is_sample & (grid.word_counts > 0)).tolist():
+        if j > is_sample.argmax():
+            words = grid.levels(j).names
+            limits = any(word.startswith(("<", ">")) for word in words)
+            found[j] = grid.number_counts[j] > 0 or len(words) == 1 or limits
     return found
 
 

@@ -7,10 +7,11 @@ from itertools import islice
 import numpy as np
 
 from fisherlens.core.data.labels import is_id_or_measurement, not_classes
+from fisherlens.core.data.numbers import readings
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.wording import listed, quoted
-from fisherlens.tables.grid.cells import has_fractions, readings
+from fisherlens.tables.grid.cells import has_fractions
 from fisherlens.tables.grid.grid import Grid, Levels
 from fisherlens.tables.layout.transposing import transpose_hint
 from fisherlens.tables.names import LABEL_NAMES, is_label_name

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fisherlens.core.data.labels import number_text
+from fisherlens.core.data.numbers import number_text
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.model.steps.no_data import FLOAT32_END, NoData

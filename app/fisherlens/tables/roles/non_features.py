@@ -5,10 +5,11 @@ from collections.abc import Collection
 
 import numpy as np
 
+from fisherlens.core.data.numbers import readings
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.wording import quoted
-from fisherlens.tables.grid.cells import has_fractions, readings
+from fisherlens.tables.grid.cells import has_fractions
 from fisherlens.tables.grid.grid import Grid
 from fisherlens.tables.layout.transposing import transpose_hint
 from fisherlens.tables.names import is_id_name, is_label_name, words_of

@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from fisherlens.core.data.sample import Outline
+from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.evaluation.build import build_model
 from fisherlens.core.methods.adaptation import source_classes
@@ -22,7 +22,6 @@ from fisherlens.core.methods.adaptation.scene import Scene, check_names
 from fisherlens.core.methods.base import Adaptation
 from fisherlens.core.model.decision import classify
 from fisherlens.core.model.model import Model
-from fisherlens.core.model.preparation import Prepared
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.options.adaptation import MlestOptions, MlseOptions, Part
 from fisherlens.core.progress import Observer
@@ -66,7 +65,7 @@ def memory(options: MlseOptions | MlestOptions, outline: Outline) -> int:
 
 
 def fit(
-    sample: Prepared, options: MlseOptions | MlestOptions, source: Model, observer: Observer
+    sample: Sample, options: MlseOptions | MlestOptions, source: Model, observer: Observer
 ) -> Model:
     classes, pooling = source_classes.projected_classes(source, options)
     adapter = Adapter(source, options, classes)
@@ -99,7 +98,7 @@ def fit(
         options.method,
         fitted,
         features=source.features,
-        steps=sample.steps,
+        steps=source.steps,
         classes=source.classes,
         ranking=source.result.feature_ranking,
         counts=source.counts,

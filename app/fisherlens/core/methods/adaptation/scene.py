@@ -122,7 +122,11 @@ class Scene:
 
 def check_names(outline: Outline, source: Model) -> None:
     positions(source.features, outline.features)
-    labels = [label for label, count in outline.counts.items() if count]
+    labels = [
+        label
+        for label, count in outline.counts.items()
+        if count and not source.no_data.is_code(label)
+    ]
     places = _class_places(labels, source)
     if unknown := [label for label, place in zip(labels, places, strict=True) if place < 0]:
         raise InvalidInput(

@@ -29,7 +29,9 @@ def fit_lda(training: Training, options: LdaOptions, observer: Observer) -> Fit:
     k = _count_components(len(spreads), options)
     log_J = 2 * float(np.log(spreads[:k]).sum()) + k * _log_scatter_ratio(training)
     observer.step(0, _exp(log_J), log_J=log_J)
-    return _make_fit(whitened, Solution(directions[:, :k], log_J, 0.0, 0, StopReason.SOLVED))
+    return _fit_with_warnings(
+        whitened, Solution(directions[:, :k], log_J, 0.0, 0, StopReason.SOLVED)
+    )
 
 
 def fit_gradient_lda(training: Training, options: GradientLdaOptions, observer: Observer) -> Fit:
@@ -55,7 +57,7 @@ def fit_gradient_lda(training: Training, options: GradientLdaOptions, observer: 
         tol=options.tol,
         report=lambda i, value: report(i, value + offset),
     )
-    return _make_fit(whitened, solution._replace(value=solution.value + offset))
+    return _fit_with_warnings(whitened, solution._replace(value=solution.value + offset))
 
 
 def _exp(log_J: float) -> float:
@@ -92,7 +94,7 @@ def _optimum(solution: Solution) -> Optimum:
     return replace(Optimum.of(solution), J=_exp(solution.value), log_J=solution.value)
 
 
-def _make_fit(whitened: Whitened, solution: Solution) -> Fit:
+def _fit_with_warnings(whitened: Whitened, solution: Solution) -> Fit:
     optimum = _optimum(solution)
     warnings = []
     if whitened.unbounded:

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.numerics.arrays import Floats, Integers
-from fisherlens.core.options.base import Options
+from fisherlens.core.options.base import ProjectionOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,12 +20,17 @@ class Step(ABC):
 
     @classmethod
     @abstractmethod
-    def is_wanted(cls, outline: Outline, options: Options) -> bool:
+    def is_wanted(cls, outline: Outline, options: ProjectionOptions) -> bool:
         """Whether the table's fields or the job's options ask for this step."""
 
     @classmethod
+    def width(cls, d: int, options: ProjectionOptions) -> int:
+        """The most columns that it makes of d, to check a job before its rows are read."""
+        return d
+
+    @classmethod
     @abstractmethod
-    def fit(cls, sample: Sample, rows: Integers, options: Options) -> Self:
+    def fit(cls, sample: Sample, rows: Integers, options: ProjectionOptions) -> Self:
         """Learns from `rows` alone, by their weights. The sample's others may be held out."""
 
     @abstractmethod

@@ -8,7 +8,7 @@ import numpy as np
 from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.model.steps.base import Step
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
-from fisherlens.core.options.base import Options
+from fisherlens.core.options.base import ProjectionOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,17 +20,17 @@ class Imputing(Step):
     means: Floats  # (d,)
 
     @classmethod
-    def is_wanted(cls, outline: Outline, options: Options) -> bool:
+    def is_wanted(cls, outline: Outline, options: ProjectionOptions) -> bool:
         return outline.gaps.impute
 
     @classmethod
-    def fit(cls, sample: Sample, rows: Integers, options: Options) -> Self:
+    def fit(cls, sample: Sample, rows: Integers, options: ProjectionOptions) -> Self:
         return cls.of(sample, rows)
 
     @classmethod
     def of(cls, sample: Sample, rows: Integers) -> Self:
         """A feature with no value becomes a constant, which W leaves out."""
-        return cls(np.zeros(sample.X.shape[1])).carried(sample, rows)
+        return cls(np.nan_to_num(_means(sample, rows)))
 
     def apply(self, X: Floats) -> Floats:
         gaps = np.isnan(X)
@@ -41,15 +41,22 @@ class Imputing(Step):
 
     def carried(self, scene: Sample, rows: Integers) -> Self:
         """A scene may have other units, so its own means replace those of the source."""
-        sums, totals = np.zeros((2, len(self.means)))
-        # Measured from a value of its own, a constant feature stays exactly constant.
-        origin = np.full(len(self.means), np.nan)
-        for block in blocks(len(rows), len(self.means)):
-            values = scene.X[rows[block]]
-            weights = np.ones(len(values)) if scene.weights is None else scene.weights[rows[block]]
-            known = ~np.isnan(values)
-            origin = np.where(np.isnan(origin), np.fmax.reduce(values), origin)
-            sums += weights @ np.where(known, values - origin, 0)
-            totals += weights @ known
-        means = origin + sums / np.where(totals > 0, totals, 1)
-        return replace(self, means=np.where(totals > 0, means, self.means))
+        means = _means(scene, rows)
+        return replace(self, means=np.where(np.isnan(means), self.means, means))
+
+
+def _means(sample: Sample, rows: Integers) -> Floats:
+    """Weighted, over the values that are there; NaN for a feature with none."""
+    d = sample.X.shape[1]
+    sums, totals = np.zeros((2, d))
+    # Measured from a value of its own, a constant feature stays exactly constant.
+    origin = np.full(d, np.nan)
+    for block in blocks(len(rows), d):
+        values = sample.X[rows[block]]
+        weights = np.ones(len(values)) if sample.weights is None else sample.weights[rows[block]]
+        known = ~np.isnan(values)
+        origin = np.where(np.isnan(origin), np.fmax.reduce(values), origin)
+        sums += weights @ np.where(known, values - origin, 0)
+        totals += weights @ known
+    means: Floats = origin + sums / np.where(totals > 0, totals, np.nan)
+    return means
