@@ -8,7 +8,7 @@ import fisherlens
 from fisherlens import InvalidInput
 from fisherlens.core.data.labels import match_labels
 from fisherlens.core.methods.registry import parse_options
-from fisherlens.core.shards import merge_outlines
+from fisherlens.core.shards.planning import merge_outlines
 from tests.core.made import table
 from tests.core.test_shards import fit_parts, sample_of
 

@@ -7,10 +7,17 @@ from numpy.testing import assert_allclose
 
 import fisherlens
 from fisherlens import InvalidInput
-from fisherlens.core import shards
 from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.fitting import estimate_memory, fit_sample
 from fisherlens.core.methods.registry import parse_options
+from fisherlens.core.shards.joint_fit import fit_shards
+from fisherlens.core.shards.planning import (
+    check_shards,
+    estimate_shard_memory,
+    merge_outlines,
+    row_share,
+)
+from fisherlens.core.shards.summary import ShardSummary, summarise
 from tests.core.made import SUPERVISED, noise, table, wide
 
 
@@ -31,8 +38,8 @@ def ten_shards(X, y, weights=None):
 
 
 def fit_parts(parts, options, share):
-    stored = (shards.summarise(part, options, share).to_bytes() for part in parts)
-    return shards.fit_shards(map(shards.ShardSummary.from_bytes, stored), parts, options)[:2]
+    stored = (summarise(part, options, share).to_bytes() for part in parts)
+    return fit_shards(map(ShardSummary.from_bytes, stored), parts, options)[:2]
 
 
 @pytest.mark.parametrize(
@@ -61,9 +68,9 @@ def test_ten_shards_give_the_single_tables_w(options, share):
 def test_wide_shards_are_stacked():
     X, y = wide()
     parts, options = ten_shards(X, y), parse_options("lda", {})
-    outline = shards.merge_outlines(part.outline() for part in parts)
+    outline = merge_outlines(part.outline() for part in parts)
     assert outline == sample_of(X, y).outline()
-    model, _ = fit_parts(parts, options, shards.row_share(options, outline))
+    model, _ = fit_parts(parts, options, row_share(options, outline))
     single = fisherlens.fit(X, y, "lda")
     assert_allclose(model.W, single.W, atol=1e-9)
     assert model.result.validation == single.result.validation
@@ -82,16 +89,14 @@ def test_validation_on_a_sample_says_so(method):
 def test_what_shards_cannot_do_is_refused():
     outline = Outline(1000, ("a", "b"), {"x": 500, "y": 500}, n_groups=10)
     with pytest.raises(InvalidInput, match="'b', 'c'"):
-        shards.merge_outlines([outline, replace(outline, features=("a", "c"))])
+        merge_outlines([outline, replace(outline, features=("a", "c"))])
     with pytest.raises(InvalidInput, match="group"):
-        shards.check_shards(parse_options("lda", {"cv": 5}), outline)
+        check_shards(parse_options("lda", {"cv": 5}), outline)
 
 
 def test_the_memory_for_shards_does_not_grow_with_their_number():
     shard = Outline(10**6, tuple(map(str, range(50))), {"x": 500_000, "y": 500_000})
-    few, many = (
-        shards.estimate_shard_memory(parse_options("lda", {}), [shard] * n) for n in (3, 300)
-    )
+    few, many = (estimate_shard_memory(parse_options("lda", {}), [shard] * n) for n in (3, 300))
     assert 8 * 50 * 10**6 < many <= few < 2 * 8 * 50 * 10**6
 
 

@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose
 import fisherlens
 from fisherlens.core.methods.registry import parse_options
 from fisherlens.core.model.migrations import MODEL, SHARD
-from fisherlens.core.shards import ShardSummary, fit_shards
+from fisherlens.core.shards.joint_fit import fit_shards
+from fisherlens.core.shards.summary import ShardSummary
 from tests.harness import blobs
 
 FOLDER = Path(__file__).with_name("formats")

@@ -14,7 +14,8 @@ from fisherlens.core.fitting import fit_sample
 from fisherlens.core.methods.registry import parse_options
 from fisherlens.core.model.model import Model
 from fisherlens.core.options.base import Options
-from fisherlens.core.shards import ShardSummary, fit_shards, summarise
+from fisherlens.core.shards.joint_fit import fit_shards
+from fisherlens.core.shards.summary import ShardSummary, summarise
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.blobs.base import Payload
 from fisherlens.jobs.datasets import load_ids, load_sample

@@ -19,7 +19,12 @@ from fisherlens.core.methods.registry import parse_options
 from fisherlens.core.model.model import Model
 from fisherlens.core.options.base import Options
 from fisherlens.core.options.lists import split_list
-from fisherlens.core.shards import check_shards, estimate_shard_memory, merge_outlines, row_share
+from fisherlens.core.shards.planning import (
+    check_shards,
+    estimate_shard_memory,
+    merge_outlines,
+    row_share,
+)
 from fisherlens.core.training.checks import constant_features
 from fisherlens.core.wording import listed
 from fisherlens.jobs.backend import Backend

@@ -77,9 +77,9 @@ def prepared_outline(outline: Outline, options: ProjectionOptions) -> Outline:
     d = len(outline.features)
     for kind in learning_steps(outline, options):
         d = kind.width(d, options)
-    return (
-        outline if d == len(outline.features) else replace(outline, features=numbered_features(d))
-    )
+    if d == len(outline.features):
+        return outline
+    return replace(outline, features=numbered_features(d))
 
 
 def prepare(raw: Sample, options: ProjectionOptions) -> Prepared:

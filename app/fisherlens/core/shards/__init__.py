@@ -1,0 +1,1 @@
+"""Fits a table that comes in parts, of which no process holds more than one."""
