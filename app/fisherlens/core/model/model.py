@@ -26,7 +26,13 @@ from fisherlens.core.model.steps.base import Step
 from fisherlens.core.model.steps.imputing import Imputing
 from fisherlens.core.model.steps.no_data import NoData
 from fisherlens.core.model.steps.registry import restore_steps, store_steps
-from fisherlens.core.numerics.arrays import Floats, Integers, projection_blocks, sum_of_squares
+from fisherlens.core.numerics.arrays import (
+    BLOCK_VALUES,
+    Floats,
+    Integers,
+    projection_blocks,
+    sum_of_squares,
+)
 from fisherlens.core.result import Result, Score
 from fisherlens.core.wording import listed
 
@@ -83,10 +89,17 @@ class Model:
         gaps = GapRule.union([self.gaps, GapRule(tuple(codes))])
         return replace(self, steps=(NoData(gaps.codes), *self.steps[1:]))
 
-    @np.errstate(invalid="ignore", over="ignore")
     def transform(self, X: ArrayLike) -> Floats:
         """(n, k): (prepared X - center) W. A row with a gap that is not imputed gives NaN."""
         rows = self._rows(X)
+        # Most requests are a few complete rows, and the general way would take twice as long.
+        if len(self.steps) == 1 and rows.size <= BLOCK_VALUES and self.no_data.is_complete(rows):
+            Y: Floats = (rows - self.center).dot(self.W)
+            return Y
+        return self._transform_by_blocks(rows)
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def _transform_by_blocks(self, rows: Floats) -> Floats:
         Y = np.empty((len(rows), self.W.shape[1]))
         for block in projection_blocks(len(rows), self.W):
             prepared = rows[block]

@@ -28,6 +28,8 @@ def mark_of_new_rows(
     cells: pl.Series, lines: Integers, width: int, delimiter: str, usual: Mark
 ) -> Mark | None:
     """The mark that the cells show, or else that of the job's table; None while it is all one."""
+    if cells.dtype != pl.String:
+        return None
     pattern = r"^[^\w.,]*[1-9]\d{0,2}[%s]\d{3}[^\w.,]*$"
     if not cells.str.contains(pattern % ("," if usual == "point" else ".,")).any():
         return None

@@ -119,6 +119,7 @@ class _Text:
         self._limits = limits
         self._lines_read = 0
         self._open_ended = False
+        self._all_numbers = False  # so far, in which case the cells need not be made as text
         self._clean = True
         self._pending = self._next_block()
         if self._pending:
@@ -150,6 +151,7 @@ class _Text:
             if count == 0 and delimiter == ";" and not reader.mark:
                 check_points(cells, lines, layout.width)
             builder.add_rows(cells, lines)
+            self._all_numbers = builder.needs_no_text
             self._add_clean_blocks(builder, layout.width)
         return replace(
             builder.build(),
@@ -227,19 +229,22 @@ class _Text:
         text = delimiter.join([*lines, ""])
         if quote in text and (f"{delimiter} {quote}" in text or text.count(quote) % 2):
             return None
-        cells = self._as_column(text.encode())
+        data = text.encode()
+        cells = self._as_column(data, pl.Float64) if self._all_numbers else None
+        if cells is None:
+            cells = self._as_column(data, pl.String)
         if cells is None or len(cells) != len(lines) * width:
             return None
         self._lines_read += len(lines)
         return cells, np.arange(self._lines_read - len(lines), self._lines_read) + 1
 
-    def _as_column(self, data: bytes) -> pl.Series | None:
+    def _as_column(self, data: bytes, kind: type[pl.DataType]) -> pl.Series | None:
         delimiter, quote = self._dialect
         try:
             return pl.read_csv(
                 data,
                 has_header=False,
-                schema={"": pl.String},
+                schema={"": kind},
                 separator="\n",
                 eol_char=delimiter,
                 quote_char=quote,

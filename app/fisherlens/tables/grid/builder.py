@@ -40,6 +40,11 @@ class GridBuilder:
         self._harmless: list[bool] = []
         self._verbatim: dict[int, list[pl.Series]] = {j: [] for j in id_columns(header)}
 
+    @property
+    def needs_no_text(self) -> bool:
+        """Whether all cells so far were plain numbers, so that the next may come as numbers."""
+        return not (self._vocabulary or self._verbatim or self.reader.needs_text)
+
     def add_rows(self, cells: pl.Series, lines: Integers) -> None:
         """Add whole rows, given one after another."""
         self._read(cells, self._extend(lines), np.arange(self._values.shape[1]))

@@ -71,7 +71,7 @@ class CellReader:
         distinct: list[str] = []
         codes = places
         if len(places):
-            rest = cells.gather(places).fill_null("")
+            rest = cells.gather(places).cast(pl.String).fill_null("")
             if self.mark is None and rest.str.contains("[0-9],[0-9]").any():
                 self.mark = likely_mark(cells)
                 if self.mark == "comma":
