@@ -9,6 +9,7 @@ from typing import Self
 from redis import RedisError
 
 from fisherlens.core.progress import Observer
+from fisherlens.core.result import finite_or_none
 from fisherlens.jobs.history import RawPoint
 from fisherlens.jobs.live import BATCH_POINTS, Latest, Live, Run
 from fisherlens.jobs.queue import Task
@@ -46,9 +47,9 @@ class Stream(Observer):
                 "iteration": int(iteration),
                 "start": int(start),
                 "attempt": self._attempt,
-                "J": _finite(J),
-                "best_J": _finite(self._best),
-                "log_J": _finite(log_J),
+                "J": finite_or_none(J),
+                "best_J": finite_or_none(self._best),
+                "log_J": finite_or_none(log_J),
                 "elapsed": round(time.perf_counter() - self._started, 6),
             }
         )
@@ -87,7 +88,3 @@ class Stream(Observer):
             self._sent = sent
             if sent >= total:
                 return
-
-
-def _finite(value: float | None) -> float | None:
-    return float(value) if value is not None and math.isfinite(value) else None

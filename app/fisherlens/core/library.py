@@ -20,7 +20,6 @@ from fisherlens.core.methods.registry import DEFAULT_METHOD, parse_options
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Integers
 from fisherlens.core.options.gaps import GapOptions
-from fisherlens.core.options.lists import split_list
 from fisherlens.core.progress import SILENT, Observer
 
 __all__ = ["Model", "fit", "load"]
@@ -75,7 +74,7 @@ def fit(
         features=_features(features, rows.shape[1]),
         weights=None if weights is None else inputs.as_weights(weights, n),
         groups=None if groups is None else _groups(groups, n),
-        gaps=GapRule(tuple(split_list(gaps.missing_values)), gaps.missing == "impute"),
+        gaps=GapRule.of(gaps.missing_values, impute=gaps.missing == "impute"),
     )
     refuse_gaps = gaps.missing is None and source is None
     model = fit_sample(sample, parsed, source=source, observer=observer, refuse_gaps=refuse_gaps)

@@ -1,5 +1,6 @@
 """What a fit reports. It is the OpenAPI schema too, so nothing here imports numpy."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
@@ -22,6 +23,11 @@ class StopReason(StrEnum):
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+def finite_or_none(value: float | None) -> float | None:
+    """JSON has no infinity and no NaN, so they are reported as null."""
+    return float(value) if value is not None and math.isfinite(value) else None
 
 
 class Signature(Section):

@@ -7,7 +7,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from fisherlens.core.data.sample import GapRule, Outline
 from fisherlens.core.formats import Format
-from fisherlens.core.options.lists import split_list
 from fisherlens.jobs import migrations
 from fisherlens.jobs.status import Status
 from fisherlens.tables.options import Mark
@@ -55,7 +54,7 @@ class Description(Frozen):
 
     @property
     def gaps(self) -> GapRule:
-        return GapRule(tuple(split_list(self.missing_values)), self.impute)
+        return GapRule.of(self.missing_values, impute=self.impute)
 
     def outline(self, *, labelled: bool = True) -> Outline:
         counts = self.counts if labelled else {}

@@ -10,7 +10,6 @@ from fisherlens.core.data.numbers import readings
 from fisherlens.core.data.sample import UNLABELLED, GapRule, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats, Integers
-from fisherlens.core.options.lists import split_list
 from fisherlens.core.wording import counted, numbered, quoted
 from fisherlens.tables.grid.cells import has_fractions
 from fisherlens.tables.grid.grid import Grid, Levels
@@ -92,7 +91,7 @@ def assemble_table(
             weights=None if weights is None else weights[rows],
             groups=None if groups is None else groups[rows],
             lines=grid.lines[rows],
-            gaps=GapRule(tuple(split_list(options.missing_values)), options.missing == "impute"),
+            gaps=GapRule.of(options.missing_values, impute=options.missing == "impute"),
         )
 
     incomplete = None

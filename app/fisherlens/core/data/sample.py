@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.options.lists import split_list
 
 UNLABELLED = -1
 
@@ -17,6 +18,11 @@ class GapRule:
 
     codes: tuple[str, ...] = ()  # `missing_values`: numbers, and words that only a file can hold
     impute: bool = False
+
+    @classmethod
+    def of(cls, missing_values: str | None, *, impute: bool) -> Self:
+        """From the codes as a user types them."""
+        return cls(tuple(split_list(missing_values)), impute)
 
     @classmethod
     def union(cls, rules: Iterable["GapRule"]) -> Self:

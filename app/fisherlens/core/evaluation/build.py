@@ -1,6 +1,5 @@
 """Turns what a method found into a Model and its Result."""
 
-import math
 from collections.abc import Sequence
 
 from fisherlens.core.evaluation.separability import separability
@@ -8,7 +7,7 @@ from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.model.steps.base import Step
 from fisherlens.core.numerics.arrays import Floats
-from fisherlens.core.result import RankedFeature, Result, Signature, StopReason
+from fisherlens.core.result import RankedFeature, Result, Signature, StopReason, finite_or_none
 from fisherlens.core.training.fit import Fit
 
 _UNFINISHED = {
@@ -59,12 +58,12 @@ def _result(
         method=method,
         n_components=fitted.W.shape[1],
         classes=list(classes),
-        J=_finite(optimum.J),
-        log_J=_finite(optimum.log_J),
+        J=finite_or_none(optimum.J),
+        log_J=finite_or_none(optimum.log_J),
         iterations=optimum.iterations,
         converged=optimum.stop_reason.converged,
         stop_reason=optimum.stop_reason,
-        gradient_norm=_finite(optimum.gradient_norm),
+        gradient_norm=finite_or_none(optimum.gradient_norm),
         shrinkage=fitted.shrinkage,
         pooling=fitted.pooling,
         explained=_explained(gaussians),
@@ -78,10 +77,6 @@ def _result(
         warnings=fitted.warnings,
         **{name: value for section in fitted.details for name, value in section},
     )
-
-
-def _finite(value: float | None) -> float | None:
-    return value if value is not None and math.isfinite(value) else None
 
 
 def _signatures(gaussians: Gaussians, classes: Sequence[str]) -> list[Signature]:

@@ -32,9 +32,8 @@ class Whitened:
         self.ridge = max(self.shrinkage, least) if singular else self.shrinkage
         shrunk = (1 - self.ridge) * self.coordinates.pooled
         linalg.add_to_diagonal(shrunk, self.ridge)
-        self.basis = linalg.inverse_lower(
-            np.linalg.cholesky(shrunk)
-        ).T  # (r, r), in the coordinates
+        factor = np.linalg.cholesky(shrunk)
+        self.basis = linalg.inverse_lower(factor).T  # (r, r), in the coordinates
         self._offset = self.priors @ self.coordinates.means
         self.means: Floats = (self.coordinates.means - self._offset) @ self.basis  # (c, r)
 

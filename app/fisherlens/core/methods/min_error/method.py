@@ -1,6 +1,5 @@
 """`min-error`."""
 
-import math
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
@@ -23,7 +22,7 @@ from fisherlens.core.methods.min_error.spread import Spread, thinned_rows
 from fisherlens.core.methods.min_error.starts import count_starts, starts
 from fisherlens.core.options.min_error import MinErrorOptions
 from fisherlens.core.progress import Observer
-from fisherlens.core.result import MinErrorDetails, StopReason
+from fisherlens.core.result import MinErrorDetails, StopReason, finite_or_none
 from fisherlens.core.solvers.loop import Run, Solution
 from fisherlens.core.solvers.multistart import Round, race
 from fisherlens.core.solvers.subspaces import descend_subspaces
@@ -68,7 +67,7 @@ class ViewFinder:
         if view.optimum.stop_reason is StopReason.SOLVED:
             loss = J
             observer.step(0, J)
-        details = MinErrorDetails(loss=loss if math.isfinite(loss) else None)
+        details = MinErrorDetails(loss=finite_or_none(loss))
         return replace(view, optimum=replace(view.optimum, J=J), details=(details,))
 
     def find(self, options: MinErrorOptions, observer: Observer) -> Fit:
