@@ -53,6 +53,8 @@ class Discriminant(
 ):
     """A projection that keeps classes apart, and the Gaussian classifier on top of it.
 
+    It labels every row, however odd. `model_.typicality` and `model_.predict` can tell such rows.
+
     Attributes
     ----------
     model_ : fisherlens.Model
@@ -110,14 +112,14 @@ class Discriminant(
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         rows = self._rows(X)
-        labels = self.model_.predict(rows)
+        labels = self.model_.predict(rows, reject=0)
         if labels.dtype == object:
             _check_answered(np.array([label is None for label in labels]))
         return labels
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         rows = self._rows(X)
-        probabilities = self.model_.predict_proba(rows)
+        probabilities = self.model_.predict_proba(rows, reject=0)
         _check_answered(np.isnan(probabilities[:, 0]))
         return probabilities
 

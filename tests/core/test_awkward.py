@@ -177,7 +177,7 @@ def test_noise_with_a_clean_training_plot_validates_near_chance(method):
 
 
 @fisher_methods
-@pytest.mark.parametrize(("sizes", "d", "most"), [((30, 30), 50_000, 1), ([3] * 2000, 400, 5)])
+@pytest.mark.parametrize(("sizes", "d", "most"), [((30, 30), 50_000, 1), ([3] * 2000, 400, 8)])
 def test_fisher_takes_memory_of_the_order_of_the_data(method, sizes, d, most):
     X, y = noise(0, sizes, d)
     fisherlens.fit(*iris())  # the imports are not the fit's

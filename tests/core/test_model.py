@@ -31,7 +31,7 @@ def gaussians_of(result):
 @pytest.mark.parametrize("method", ["lda", "divergence"])
 def test_probabilities_are_the_gaussian_rule_on_the_signatures(method):
     X, y = table()
-    model = fisherlens.fit(X, y, method, priors={0: 5, 1: 3, 2: 2})
+    model = fisherlens.fit(X, y, method, priors={0: 5, 1: 3, 2: 2}, cv=0)
     Y = (X - model.center) @ model.W
     joint = np.transpose(
         [multivariate_normal(*g).pdf(Y) for g in gaussians_of(model.result).values()]
@@ -204,6 +204,7 @@ def test_score_takes_any_sequence_of_weights_and_refuses_bad_ones(model):
 def test_a_row_has_both_a_label_and_probabilities_or_neither(method, size):
     model = fisherlens.fit(*iris(), method)
     rows = [[size, -size, size, size], [5, 3, 1, 0]]
-    unlabelled = [label is None for label in model.predict(rows)]
-    assert np.isnan(model.predict_proba(rows)).any(axis=1).tolist() == unlabelled
+    unlabelled = [label is None for label in model.predict(rows, reject=0)]
+    assert np.isnan(model.predict_proba(rows, reject=0)).any(axis=1).tolist() == unlabelled
+    assert model.predict(rows).tolist() == [None, 0]
     assert unlabelled == [method == "divergence" or size > 1e300, False]

@@ -56,7 +56,7 @@ def fit_parts(parts, options, share):
 def test_ten_shards_give_the_single_tables_w(options, share):
     X, y = table(sizes=(500, 300, 700, 400))
     weights = np.random.default_rng(0).integers(0, 3, len(y)).astype(float)
-    options = parse_options(options["method"], options)
+    options = parse_options(options["method"], options | {"cv": 0})  # folds take the kept rows
     model, kept = fit_parts(ten_shards(X + 1000, y, weights), options, share)
     single = fit_sample(sample_of(X + 1000, y, weights), options)
     assert_allclose(model.W, single.W, rtol=0, atol=1e-9)

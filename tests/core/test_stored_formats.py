@@ -31,10 +31,19 @@ def test_a_model_answers_as_it_did_and_can_be_a_source(number):
             model.predict_proba(rows), np.array(old["probabilities"], float), atol=1e-12
         )
         assert model.predict(rows).tolist() == old["labels"]
+        assert_allclose(model.answer(rows).typicality, old.get("typicality", np.nan))
     scene, labels = blobs(n=300, d=3)[0] + 1, np.arange(300) % 3 * 10
     for method in ("mlse", "mlest"):
         adapted = fisherlens.fit(scene, None, method, source=saved)
         assert adapted.score(scene, labels).error <= saved.score(scene, labels).error
+
+
+def test_a_model_of_the_first_format_labels_every_row_and_says_why_it_cannot_reject():
+    model = fisherlens.load(FOLDER / "model-1.npz")
+    assert None not in model.predict(np.full((5, 3), 1e6)).tolist()
+    with pytest.raises(fisherlens.InvalidInput) as refusal:
+        model.predict(np.ones((1, 3)), reject=0.05)
+    assert refusal.value.code == "no_typicality"
 
 
 @pytest.mark.parametrize("number", range(1, SHARD.number + 1))

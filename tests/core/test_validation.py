@@ -58,16 +58,16 @@ def test_validation_is_that_of_fits_that_never_saw_the_fold(method, make):
 
 def test_folds_tell_of_their_phase_and_add_no_points():
     plain, validated = Recorder(), Recorder()
-    assert fisherlens.fit(*table(), observer=plain).result.validation is None
+    assert fisherlens.fit(*table(), cv=0, observer=plain).result.validation is None
     fisherlens.fit(*table(), cv=2, observer=validated)
     assert validated.points == plain.points
     assert validated.phases == ["fitting", "validating fold 1 of 2", "validating fold 2 of 2"]
 
 
 def test_groups_stop_replicates_from_flattering():
-    X, y = noise(0, (15, 15), 200)
-    groups = np.arange(30).repeat(3)
-    X, y = X[groups] + 0.05 * noise(1, [90], 200)[0], y[groups]
+    X, y = noise(0, (40, 40), 400)
+    groups = np.arange(80).repeat(3)
+    X, y = X[groups] + 0.05 * noise(1, [240], 400)[0], y[groups]
     assert fisherlens.fit(X, y).result.validation.error < 0.1
     assert fisherlens.fit(X, y, groups=groups).result.validation.error > 0.3
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from pydantic import BaseModel
 
 from fisherlens.core.methods.registry import DEFAULT_METHOD, OPTIONS
+from fisherlens.core.options.answers import AnswerOptions
 from fisherlens.core.options.base import Options
 from fisherlens.jobs.fields import DatasetField, JobFields
 from fisherlens.tables.options import ReadOptions
@@ -31,6 +32,11 @@ def rows_form() -> Schema:
     return reading_form(
         "label", "labels", "features", "ignore", "weight", "group", "missing", "measured_values"
     )
+
+
+def answer_fields() -> dict[str, Schema]:
+    """For predict and score."""
+    return {name: _field([each]) for name, each in _properties(AnswerOptions).items()}
 
 
 def fit_form() -> Schema:

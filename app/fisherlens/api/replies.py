@@ -1,5 +1,6 @@
 """Arrays as JSON, CSV or npy."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
@@ -11,6 +12,7 @@ from pydantic import BaseModel
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.jobs.blobs.base import chunks
+from fisherlens.jobs.replies import WARNINGS_HEADER
 from fisherlens.tables.writing import write_csv
 
 Format: TypeAlias = Literal["json", "csv", "npy"]
@@ -54,6 +56,13 @@ def download(data: bytes, name: str, media_type: str) -> Response:
     """`name` is the service's own text, never a user's."""
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(data, headers=headers, media_type=media_type)
+
+
+def with_warnings(reply: Response, warnings: list[str]) -> Response:
+    """For a file, which has no place for them. As ASCII JSON, no name can break the header."""
+    if warnings:
+        reply.headers[WARNINGS_HEADER] = json.dumps(warnings)
+    return reply
 
 
 def components(array: Floats) -> dict[str, Floats]:

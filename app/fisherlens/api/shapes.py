@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from fisherlens.core.model.answer import Reason
 from fisherlens.core.result import Result, Score
 
 
@@ -17,12 +18,24 @@ class FullResult(Result, Matrix):
     """All that a job found."""
 
 
-class ProjectedRows(BaseModel):
-    Y: list[list[float | None]] = Field(description="Nulls for a row with gaps")
+class _Rows(BaseModel):
     ids: list[str] | None = Field(None, description="If the rows had them")
 
 
-class TrainingRows(ProjectedRows):
+class _Answered(_Rows):
+    reasons: list[Reason | None] = Field(description="For each row with no answer, why")
+    warnings: list[str]
+
+
+class _Projected(_Rows):
+    Y: list[list[float | None]] = Field(description="Nulls for a row with gaps")
+
+
+class ProjectedRows(_Answered, _Projected):
+    """New rows in the job's projection."""
+
+
+class TrainingRows(_Projected):
     labels: list[str | None]
     rows: list[int] | None = Field(
         description="Each row's line in the file, or its position from 1 in an array. "
@@ -33,11 +46,16 @@ class TrainingRows(ProjectedRows):
     )
 
 
-class Prediction(BaseModel):
-    labels: list[str | None] = Field(description="Null for a row with gaps")
+class Prediction(_Answered):
+    labels: list[str | None] = Field(description="Null for a row with gaps, or a rejected one")
     classes: list[str]
-    probabilities: list[list[float | None]] = Field(description="Rows by classes")
-    ids: list[str] | None = Field(None, description="If the rows had them")
+    probabilities: list[list[float | None]] = Field(
+        description="Rows by classes. A row far beyond the training rows gets the priors"
+    )
+    typicality: list[float | None] = Field(
+        description="From 0 to 1: the share of rows like the training rows that are odder. "
+        "Null for a row with gaps, and for all if the job held out no rows to measure it"
+    )
 
 
 class ScoreReply(Score):

@@ -9,6 +9,7 @@ from fisherlens.api.access import PUBLIC_PATHS
 from fisherlens.api.forms import FILE, Schema, fit_form, job_bodies, reading_form, rows_form
 from fisherlens.api.problems import PROBLEM_TYPE, Problem
 from fisherlens.api.replies import CSV, FORMATS, JSON, NPY
+from fisherlens.core.options.answers import AnswerOptions
 
 After = Annotated[
     str, Query(pattern=r"^((dataset|job)_[0-9a-f]{26})?$", description="The last page's `next`")
@@ -30,6 +31,12 @@ _FORMAT = {
     "in": "query",
     "schema": {"type": "string", "enum": list(FORMATS), "default": "json"},
     "description": "npy holds the numbers alone",
+}
+_REJECT = {
+    "name": "reject",
+    "in": "query",
+    "schema": {"type": "number", "minimum": 0, "maximum": 1},
+    "description": AnswerOptions.model_fields["reject"].description,
 }
 _KEY = {
     "name": "Idempotency-Key",
@@ -76,8 +83,10 @@ _TEST_ROWS = {"anyOf": [_object({"dataset": _TEXT}, "dataset"), _TABLE]}
 DATASET_REQUEST = _request({_FORM: reading_form(), JSON: _TABLE, CSV: FILE}, _KEY)
 FIT_REQUEST = _request({_FORM: fit_form()}, _KEY)
 JOB_REQUEST = _request({JSON: job_bodies()}, _KEY)
-SCORE_REQUEST = _request({_FORM: reading_form(), JSON: _TEST_ROWS, CSV: FILE})
-ROWS_REQUEST = _request({_FORM: rows_form(), JSON: _NEW_ROWS, CSV: FILE, NPY: FILE}, ID, _FORMAT)
+SCORE_REQUEST = _request({_FORM: reading_form(), JSON: _TEST_ROWS, CSV: FILE}, _REJECT)
+_ROWS = {_FORM: rows_form(), JSON: _NEW_ROWS, CSV: FILE, NPY: FILE}
+ROWS_REQUEST = _request(_ROWS, ID, _FORMAT)
+PREDICT_REQUEST = _request(_ROWS, ID, _FORMAT, _REJECT)
 
 
 def complete_on_demand(app: FastAPI) -> None:

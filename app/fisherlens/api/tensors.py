@@ -12,12 +12,13 @@ from fisherlens.api.replies import json_reply
 from fisherlens.core import refusals
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats
+from fisherlens.core.options.answers import Reject
 from fisherlens.tables.json_rows import parse_object, rows_from_json
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 BINARY = "application/octet-stream"
 
-OutputName: TypeAlias = Literal["Y", "label", "probabilities"]
+OutputName: TypeAlias = Literal["Y", "label", "probabilities", "typicality"]
 Datatype: TypeAlias = Literal[
     "FP64", "FP32", "FP16", "INT64", "INT32", "INT16", "INT8", "UINT64", "UINT32", "UINT16", "UINT8"
 ]
@@ -33,6 +34,10 @@ class Parameters(BaseModel):
     binary_data_size: NonNegativeInt | None = Field(None, description="Of a binary tensor")
     binary_data: bool | None = Field(None, description="Send this output as a binary tensor")
     binary_data_output: bool = Field(False, description="Send every output as a binary tensor")
+
+
+class RequestParameters(Parameters):
+    reject: Reject = None
 
 
 class Input(BaseModel):
@@ -52,7 +57,7 @@ class InferenceRequest(BaseModel):
     id: str | None = None
     inputs: list[Input] = Field(min_length=1, max_length=1)
     outputs: list[WantedOutput] | None = Field(None, description="By default, all")
-    parameters: Parameters | None = None
+    parameters: RequestParameters | None = None
 
     def wanted(self) -> dict[OutputName, bool]:
         """The outputs to send, and for each whether it goes as binary."""
@@ -82,6 +87,7 @@ class InferenceResponse(BaseModel):
     model_name: str
     model_version: str
     id: str | None = None
+    parameters: dict[str, str] | None = Field(None, description="`warnings`, if there are any")
     outputs: list[Output]
 
 

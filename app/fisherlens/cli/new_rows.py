@@ -2,7 +2,7 @@
 
 import argparse
 
-from fisherlens.api.forms import rows_form
+from fisherlens.api.forms import answer_fields, rows_form
 from fisherlens.cli import flags
 from fisherlens.cli.terminal import print_data
 
@@ -24,6 +24,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     fields = rows_form()["properties"]
     del fields["file"]
     flags.add_field_flags(parser, "reading the table", fields)
+    if parser.prog.endswith("predict"):
+        flags.add_field_flags(parser, "answering", answer_fields())
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -68,11 +68,12 @@ def _findings(result: Result) -> list[tuple[str, str]]:
 
 def _held_out(result: Result) -> str:
     if found := result.validation:
-        text = f"{found.error:.1%} in {found.folds} folds (guessing: {found.chance_error:.1%})"
+        text = f"{found.error:.1%} on {found.n_samples:,} rows (guessing: {found.chance_error:.1%})"
         if given := found.at_priors:
             text += f"; at the priors {given.error:.1%} (guessing: {given.chance_error:.1%})"
         return text
     if scene := result.held_out:
         return f"{scene.after.error:.1%} in {scene.folds} folds (source: {scene.before.error:.1%})"
-    remedy = "--cv 5 measures it" if result.proportions is None else "that takes labelled rows"
-    return f"not measured; {remedy}"
+    if result.proportions is not None:
+        return "unknown until some rows of the scene are labelled"
+    return "none: no rows were held out"

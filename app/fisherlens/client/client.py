@@ -1,5 +1,7 @@
 """The client's methods: one for each thing that the service does."""
 
+import json
+import logging
 import math
 import os
 import time
@@ -16,12 +18,14 @@ from fisherlens.client.uploads import plain, rows_request, table_request
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.result import Score
 from fisherlens.jobs.ids import is_id
-from fisherlens.jobs.replies import Dataset, Job, Page, Point, Progress
+from fisherlens.jobs.replies import WARNINGS_HEADER, Dataset, Job, Page, Point, Progress
 from fisherlens.jobs.status import Status
 
 if TYPE_CHECKING:
     from fisherlens.core.model.model import Model
     from fisherlens.core.numerics.arrays import Floats
+
+log = logging.getLogger("fisherlens.client")
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -146,13 +150,15 @@ class Client:
         return from_npy(self.apply(job, "transform", data, "npy", **fields))
 
     def predict(self, job: Job | str, data: Table, **fields: Any) -> Prediction:
+        """`reject` is the typicality below which a row gets no label."""
         return Prediction.from_json(self.apply(job, "predict", data, "json", **fields))
 
     def score(self, job: Job | str, data: Table | Dataset, y: Any = None, **fields: Any) -> Score:
         """The error on labelled rows."""
         path = _job_path(job, "score")
         if isinstance(data, Dataset):
-            return _parse(Score, self._connection.send("POST", path, json={"dataset": data.id}))
+            body = {name: plain(value) for name, value in fields.items()} | {"dataset": data.id}
+            return _parse(Score, self._connection.send("POST", path, json=body))
         with table_request(data, y, fields) as request:
             return _parse(Score, self._connection.send("POST", path, **request))
 
@@ -175,11 +181,14 @@ class Client:
         format: Format,
         **fields: Any,
     ) -> bytes:
-        """The reply of `transform` or `predict` as a file to keep."""
+        """The reply of `transform` or `predict` as a file to keep. Its warnings are logged."""
         path = _job_path(job, action)
         query = {"format": format}
         with rows_request(data, fields) as request:
-            return self._connection.send("POST", path, params=query, **request).content
+            reply = self._connection.send("POST", path, params=query, **request)
+        for warning in json.loads(reply.headers.get(WARNINGS_HEADER, "[]")):
+            log.warning("%s", warning)
+        return reply.content
 
     def report_url(self, job: Job | str) -> str:
         return self._connection.url + _job_path(job, "report")

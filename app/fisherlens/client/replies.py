@@ -34,16 +34,28 @@ class Projection:
 
 @dataclass(frozen=True)
 class Prediction:
-    labels: list[str | None]  # None for a row with gaps
+    labels: list[str | None]  # None for a row with gaps, or a rejected one
     classes: list[str]
     probabilities: "Floats"  # (n, c)
     ids: list[str] | None
+    typicality: "Floats"  # (n,)
+    reasons: list[str | None]  # for each row with no label, why
+    warnings: list[str]
 
     @classmethod
     def from_json(cls, data: bytes) -> Self:
+        import numpy as np
+
         found = _parse(data, "probabilities")
-        probabilities = found["probabilities"].reshape(-1, len(found["classes"]))
-        return cls(found["labels"], found["classes"], probabilities, found.get("ids"))
+        return cls(
+            labels=found["labels"],
+            classes=found["classes"],
+            probabilities=found["probabilities"].reshape(-1, len(found["classes"])),
+            ids=found.get("ids"),
+            typicality=np.array(found["typicality"], float),
+            reasons=found["reasons"],
+            warnings=found["warnings"],
+        )
 
 
 def from_npy(data: bytes) -> "Floats":

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
@@ -12,8 +11,10 @@ from fisherlens.core.data.sample import GapRule, Outline, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.evaluation.build import build_model
 from fisherlens.core.evaluation.cross_validation import cross_validate
-from fisherlens.core.evaluation.folds import Folds, count_folds
+from fisherlens.core.evaluation.findings import table_warnings
+from fisherlens.core.evaluation.folds import Folds
 from fisherlens.core.evaluation.ranking import rank_features
+from fisherlens.core.evaluation.reference import own_reference
 from fisherlens.core.methods.base import Adaptation, Supervised
 from fisherlens.core.methods.memory import working_memory
 from fisherlens.core.methods.registry import find_method
@@ -27,14 +28,15 @@ from fisherlens.core.model.preparation import (
     usable_rows,
 )
 from fisherlens.core.model.steps.base import Step
+from fisherlens.core.model.typicality import Reference
 from fisherlens.core.numerics.threads import one_thread_pool
 from fisherlens.core.options.base import Options, ProjectionOptions
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.training import checks
 from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.statistics import ClassStatistics, gather
-from fisherlens.core.training.training import SMALL, Training, labelled, make_training
-from fisherlens.core.wording import listed
+from fisherlens.core.training.training import SMALL, Training, has_few_rows, labelled, make_training
+from fisherlens.core.training.wild_cells import NO_COLUMNS
 
 MODEST_WIDTH = 256  # up to here, a model keeps its classes in the original features too
 
@@ -102,6 +104,7 @@ def fit_sample(
         assert source is not None
         scene, steps = prepare_scene(sample, source.steps)
         model = method.fit(scene, options, replace(source, steps=steps), observer)
+        model = replace(model, reference=_scene_reference(scene, model, source))
     else:
         assert isinstance(options, ProjectionOptions)
         sample = labelled(sample)
@@ -109,6 +112,13 @@ def fit_sample(
             checks.check_classes(sample.outline())
         model = fit_prepared(prepare(sample, options), observer)
     return with_warnings(model, warnings)
+
+
+def _scene_reference(scene: Sample, model: Model, source: Model) -> Reference | None:
+    if model.result.basis == "source":
+        return source.reference
+    rows = np.flatnonzero(scene.weights_of(np.arange(len(scene.y))))
+    return own_reference(scene, rows, model, source)
 
 
 def with_warnings(model: Model, first: list[str]) -> Model:
@@ -135,32 +145,42 @@ def fit_prepared(
     options = sample.options
     method = find_method(options.method)
     assert isinstance(method, Supervised)
-    training = make_training(sample, per_class=method.per_class, statistics=statistics)
+    as_given = options.is_textbook or statistics is not None  # each shard has mended its own
+    training = make_training(
+        sample,
+        per_class=method.per_class,
+        suspects=NO_COLUMNS if as_given else "auto",
+        statistics=statistics,
+    )
     fitted = method.fit(training, options, observer)
-    d = max(len(sample.raw.features), len(sample.features))  # steps can overfit either way
-    if n_folds := count_folds(options, training.summary.counts.sum(), d):
+    if options.cv != 0:
         fitted = cross_validate(
             fitted,
             training,
-            Folds.deal(training, n_folds, options.seed),
+            Folds.for_validation(training, options, fitted.gaussians.priors),
             lambda rest: method.fit(rest, options, SILENT),
             per_class=method.per_class,
             observer=observer,
         )
-    warnings = _data_warnings(training) + fitted.warnings
+    ranking = rank_features(fitted, training)
+    warnings = table_warnings(training, ranking) + fitted.warnings
     if training.sampled:
         warnings.append(_sampling_warning(training, method, fitted, sample.steps[1:]))
-    return build_model(
+    model = build_model(
         options.method,
         replace(fitted, warnings=warnings),
         features=sample.raw.features,
         steps=sample.steps,
         classes=sample.classes,
-        ranking=rank_features(fitted, training),
+        ranking=ranking,
         counts=training.summary.sizes,
         scale=training.coordinates.scale,
         original=_original(training, fitted),
     )
+    rows = training.rows.index
+    if model.reference is None and not has_few_rows(len(rows), len(sample.features)):
+        return replace(model, reference=own_reference(sample, rows, model, None))
+    return model
 
 
 def _original(training: Training, fitted: Fit) -> Gaussians | None:
@@ -173,29 +193,6 @@ def _original(training: Training, fitted: Fit) -> Gaussians | None:
     else:
         statistics = training.statistics
     return Gaussians(fitted.gaussians.priors, statistics.means, statistics.covariances())
-
-
-def _data_warnings(training: Training) -> list[str]:
-    sample = training.sample
-    coordinates = training.coordinates
-    findings = [
-        ("Constant features are left out", sample.features, coordinates.constant),
-        (
-            "Features that are linear combinations of earlier ones are left out",
-            sample.features,
-            coordinates.dependent,
-        ),
-        (
-            "Classes of a single row take the pooled covariance, and their place is uncertain",
-            sample.classes,
-            training.summary.sizes == 1,
-        ),
-    ]
-    return [
-        f"{finding}: {listed(compress(names, found))}."
-        for finding, names, found in findings
-        if np.any(found)
-    ]
 
 
 def _sampling_warning(

@@ -7,6 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+MOST_CONFUSED = 1000  # classes. The confusion matrix of more would dwarf the rest of a result
+
 
 class StopReason(StrEnum):
     SOLVED = "solved"  # in closed form
@@ -62,11 +64,17 @@ class RankedFeature:
 class Score(Section):
     """Predictions compared with known labels."""
 
-    error: float = Field(description="The share of rows, by weight, that got a wrong label.")
+    error: float = Field(
+        description="The share of rows, by weight, that got a wrong label or were rejected."
+    )
     n_samples: int = Field(description="How many rows were scored.")
     classes: list[str]
     confusion: list[list[int]] = Field(
-        description="Counts of rows: a row for each true class, a column for each predicted one."
+        description="Counts of rows: a row for each true class, a column for each predicted one. "
+        f"Empty for more than {MOST_CONFUSED:,} classes."
+    )
+    rejected: int = Field(
+        0, description="Rows that got no label for being atypical. `confusion` leaves them out."
     )
     precision: list[float | None] = Field(description="By class; null if it is never predicted.")
     recall: list[float | None] = Field(description="By class; null if it has no row.")
@@ -83,7 +91,7 @@ class Estimate(Section):
 class Validation(Score):
     """The score of rows that were held out, with everything fitted again without them."""
 
-    folds: int
+    folds: int = Field(description="How many were held out. Those of a large table hold a sample.")
     standard_error: float = Field(
         description="Of `error`, allowing for weights, and for groups or copies of rows."
     )

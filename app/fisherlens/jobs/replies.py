@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from fisherlens.jobs.status import Status
 
+WARNINGS_HEADER = "Fisherlens-Warnings"  # a JSON list, beside a reply that is a file
+
 Item = TypeVar("Item")
 
 

@@ -34,12 +34,14 @@ def shaded_cells(score: Score) -> list[list[Cell]]:
 
 def is_weighted(score: Score) -> bool:
     """Whether the error is other than the counts give."""
-    return not math.isclose(
+    return bool(score.confusion) and not math.isclose(
         score.error, 1 - np.trace(score.confusion) / score.n_samples, abs_tol=1e-9
     )
 
 
 def commonest_mistakes(score: Score) -> list[Mistake]:
+    if not score.confusion:
+        return []
     counts = np.array(score.confusion)
     totals = counts.sum(axis=1)
     np.fill_diagonal(counts, 0)

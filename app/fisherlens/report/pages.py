@@ -11,6 +11,7 @@ import orjson
 from fisherlens.core.methods.registry import OPTIONS
 from fisherlens.core.model.decision import classify
 from fisherlens.core.model.model import Model
+from fisherlens.core.training.training import has_few_rows
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.outputs import Projection, labels_at, read_projection
 from fisherlens.jobs.records import StoredJob
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 _REPORT_SCRIPTS = (assets.PLOTLY, "page.js", "plots.js", "report.js")
-_FEW_ROWS = 10  # for each feature. With fewer, a plot of the training rows flatters the fit
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _findings(backend: Backend, record: StoredJob, model: Model) -> dict[str, An
         "predicted": predicted,
         "n_rows": n_rows,
         "flatters": record.source is None
-        and n_rows < _FEW_ROWS * max(len(model.features), len(model.W)),
+        and has_few_rows(n_rows, max(len(model.features), len(model.W))),
     }
 
 

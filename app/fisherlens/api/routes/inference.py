@@ -95,6 +95,7 @@ async def describe_model(request: Request) -> ModelMetadata:
             Tensor(name="Y", datatype="FP64", shape=[-1, components]),
             Tensor(name="label", datatype="BYTES", shape=[-1]),
             Tensor(name="probabilities", datatype="FP64", shape=[-1, len(model.classes)]),
+            Tensor(name="typicality", datatype="FP64", shape=[-1]),
         ],
         features=list(model.features),
         classes=list(model.classes),
@@ -117,7 +118,7 @@ async def is_model_ready(request: Request) -> ModelState:
     openapi_extra=_INFERENCE,
 )
 async def infer(request: Request) -> Response:
-    """Project and classify the rows of `X`. A row with no answer gives NaN and no label."""
+    """Project and classify the rows of `X`. A row with no label gives an empty one."""
     refuse_unknown(request, ())
     service = service_of(request)
     served = await _served(request)
@@ -150,14 +151,22 @@ def _answer(request: Request, service: Service, served: Served, data: bytes) -> 
     values: dict[OutputName, Values]
     if wanted.keys() == {"Y"}:
         values = {"Y": model.transform(X)}
+        warnings = model.drift_warnings(X)
     else:
         check_prediction_size(model, Rows(X), service.limits)
-        Y, places, probabilities = model.answer(X)
-        labels = [label or "" for label in labels_at(model.classes, places)]
-        values = {"Y": Y, "label": labels, "probabilities": probabilities}
-    head = {"model_name": request.path_params["id"], "model_version": _VERSION}
+        answer = model.answer(X, message.parameters.reject if message.parameters else None)
+        values = {
+            "Y": answer.Y,
+            "label": [label or "" for label in labels_at(model.classes, answer.places)],
+            "probabilities": answer.probabilities,
+            "typicality": answer.typicality,
+        }
+        warnings = answer.warnings
+    head: dict[str, Any] = {"model_name": request.path_params["id"], "model_version": _VERSION}
     if message.id is not None:
         head["id"] = message.id
+    if warnings:  # the protocol's parameters hold no lists
+        head["parameters"] = {"warnings": " ".join(warnings)}
     return tensors.tensors_reply(head, values, wanted)
 
 

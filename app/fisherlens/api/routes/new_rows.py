@@ -1,7 +1,7 @@
 """Transform and predict. These are direct routes: see `Gate`."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
@@ -17,11 +17,13 @@ from fisherlens.api.replies import (
     npy_reply,
     parse_format,
     with_ids,
+    with_warnings,
 )
 from fisherlens.api.service import Service, service_of
 from fisherlens.api.shapes import Prediction, ProjectedRows
 from fisherlens.api.uploads import ARRAYS
 from fisherlens.core.errors import InvalidInput, TooLarge
+from fisherlens.core.model.answer import gap_reasons
 from fisherlens.core.model.model import Model
 from fisherlens.core.options.lists import split_list
 from fisherlens.core.wording import listed
@@ -33,7 +35,16 @@ from fisherlens.tables.table import Rows
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["new rows"], responses=spec.OTHER_FORMATS)
 
-Reply = Callable[[Model, Rows, Format, Limits], Response]
+
+class Wish(NamedTuple):
+    """What the caller has asked of the reply, and what the service allows."""
+
+    format: Format
+    reject: Any
+    limits: Limits
+
+
+Reply = Callable[[Model, Rows, Wish], Response]
 
 
 @router.post("/transform", response_model=ProjectedRows, openapi_extra=spec.ROWS_REQUEST)
@@ -42,9 +53,9 @@ async def transform(request: Request) -> Response:
     return await _answer(request, _projected)
 
 
-@router.post("/predict", response_model=Prediction, openapi_extra=spec.ROWS_REQUEST)
+@router.post("/predict", response_model=Prediction, openapi_extra=spec.PREDICT_REQUEST)
 async def predict(request: Request) -> Response:
-    """Classify rows by the Gaussian rule in the projected space."""
+    """Classify rows. One that is far beyond the training rows gets no label, and a reason."""
     return await _answer(request, _predicted)
 
 
@@ -68,6 +79,7 @@ def is_quick(body: Body, model: Model) -> bool:
 def _work(service: Service, served: Served, body: Body, reply: Reply) -> Response:
     format = parse_format(body.fields.pop("format", "json"))
     if body.json is None:
+        reject = body.fields.pop("reject", None)
         options = parse_read_options(body.fields)
         _check_missing(options, served.model)
         codes = split_list(options.missing_values)
@@ -75,9 +87,13 @@ def _work(service: Service, served: Served, body: Body, reply: Reply) -> Respons
     else:
         document = parse_with_rows(body.json)
         fields = {name: value for name, value in document.items() if name not in ARRAYS}
-        codes = _codes(with_body_fields(body.fields, fields)) if fields or body.fields else []
+        fields = with_body_fields(body.fields, fields) if fields else body.fields
+        reject = fields.pop("reject", None)
+        codes = _codes(fields) if fields else []
         rows = rows_from_document(document, served.model.features)
-    return reply(served.model.with_missing_values(codes), rows, format, service.limits)
+    return reply(
+        served.model.with_missing_values(codes), rows, Wish(format, reject, service.limits)
+    )
 
 
 def _check_missing(options: ReadOptions, model: Model) -> None:
@@ -94,26 +110,44 @@ def _codes(fields: dict[str, Any]) -> list[str]:
     return split_list(options.missing_values)
 
 
-def _projected(model: Model, rows: Rows, format: Format, limits: Limits) -> Response:
+def _projected(model: Model, rows: Rows, wish: Wish) -> Response:
+    if wish.reject is not None:
+        raise InvalidInput("unused_option", "Every row is projected. Give `reject` to predict.")
     Y = model.transform(rows.X)
-    if format == "json":
-        return json_reply(with_ids({"Y": Y}, rows.ids))
-    if format == "npy":
-        return npy_reply("projection", Y)
-    return csv_reply("projection", {"id": rows.ids, **components(Y)})
-
-
-def _predicted(model: Model, rows: Rows, format: Format, limits: Limits) -> Response:
-    check_prediction_size(model, rows, limits)
-    _, places, probabilities = model.answer(rows.X)
-    if format == "npy":
-        return npy_reply("probabilities", probabilities)
-    labels = labels_at(model.classes, places)
-    if format == "json":
-        document = {"labels": labels, "classes": model.classes, "probabilities": probabilities}
+    warnings = model.drift_warnings(rows.X)
+    if wish.format == "json":
+        document = {"Y": Y, "reasons": gap_reasons(Y), "warnings": warnings}
         return json_reply(with_ids(document, rows.ids))
-    columns = {f"p({label})": p for label, p in zip(model.classes, probabilities.T, strict=True)}
-    return csv_reply("predictions", {"id": rows.ids, "label": labels, **columns})
+    if wish.format == "npy":
+        return with_warnings(npy_reply("projection", Y), warnings)
+    return with_warnings(csv_reply("projection", {"id": rows.ids, **components(Y)}), warnings)
+
+
+def _predicted(model: Model, rows: Rows, wish: Wish) -> Response:
+    check_prediction_size(model, rows, wish.limits)
+    answer = model.answer(rows.X, wish.reject)
+    if wish.format == "npy":
+        return with_warnings(npy_reply("probabilities", answer.probabilities), answer.warnings)
+    labels = labels_at(model.classes, answer.places)
+    if wish.format == "json":
+        document = {
+            "labels": labels,
+            "classes": model.classes,
+            "probabilities": answer.probabilities,
+            "typicality": answer.typicality,
+            "reasons": answer.reasons,
+            "warnings": answer.warnings,
+        }
+        return json_reply(with_ids(document, rows.ids))
+    by_class = zip(model.classes, answer.probabilities.T, strict=True)
+    columns = {
+        "id": rows.ids,
+        "label": labels,
+        **{f"p({label})": shares for label, shares in by_class},
+        "typicality": answer.typicality,
+        "reason": answer.reasons,
+    }
+    return with_warnings(csv_reply("predictions", columns), answer.warnings)
 
 
 def check_prediction_size(model: Model, rows: Rows, limits: Limits) -> None:

@@ -32,7 +32,7 @@ router = APIRouter(prefix="/v1/jobs/{id}", tags=["new rows"])
 
 @router.post("/score", response_model=ScoreReply, openapi_extra=spec.SCORE_REQUEST)
 async def score(request: Request, who: Who, id: JobId) -> Response:
-    """The error on labelled rows: a file, `{X, y}`, or `{dataset}`."""
+    """The error on labelled rows: a file, `{X, y}`, or `{dataset}`. A rejected row is an error."""
     served = await who.service.models.served(who.owner, id)
     async with receive(request) as body:
         return shape_reply(await body.work(who.service, lambda: _score(who, id, served, body)))
@@ -43,6 +43,7 @@ def _score(who: Caller, id: str, served: Served, body: Body) -> ScoreReply:
     model = served.model
     upload = Upload.of(body)
     dataset_id = upload.others.pop("dataset", None)
+    reject = upload.others.pop("reject", None)
     upload.refuse_others()
     if dataset_id is None:
         table, _ = upload.read(who.service.limits, served.columns)
@@ -58,14 +59,13 @@ def _score(who: Caller, id: str, served: Served, body: Body) -> ScoreReply:
         detail = f"No row has a label. Name their column with `label`; the job's was {job.label!r}."
         raise InvalidInput("no_labels", detail)
     sample, left_out = usable_rows(as_seen_by(model, sample))
-    Y = model.transform(_filled(sample, model))
-    y = labels_at(sample.classes, sample.y)
-    found = model.score_projected(Y, y, sample.weights)
-    warnings = [*warnings, *left_out, *_unknown_labels(found, model)]
+    answer = model.answer(_filled(sample, model), reject, probabilities=False)
+    found = model.score_answer(answer, labels_at(sample.classes, sample.y), sample.weights)
+    warnings = [*warnings, *left_out, *_unknown_labels(found, model), *answer.warnings]
     if dataset_id in job.datasets:
         warnings.append("The job was fitted to these rows: this is a training error.")
     else:
-        warnings += _seen_rows(Y, read_projection(who.backend.store, job))
+        warnings += _seen_rows(answer.Y, read_projection(who.backend.store, job))
     return ScoreReply(**dict(found), warnings=warnings)
 
 

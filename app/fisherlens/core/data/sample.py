@@ -58,6 +58,9 @@ class Sample:
         """For messages: a row with no line goes by its position from 1."""
         return np.arange(1, len(self.y) + 1) if self.lines is None else self.lines
 
+    def weights_of(self, rows: Integers) -> Floats:
+        return np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
     def outline(self) -> Outline:
         counts = np.bincount(self.y[self.y != UNLABELLED], minlength=len(self.classes))
         return Outline(

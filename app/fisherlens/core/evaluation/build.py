@@ -39,6 +39,7 @@ def build_model(
         gaussians=fitted.gaussians,
         classes=classes,
         result=_result(method, fitted, classes, ranking),
+        reference=fitted.reference,
         counts=counts,
         scale=scale,
         class_covariances=fitted.class_covariances,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,12 @@ from numpy.typing import NDArray
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.evaluation.calibration import calibrate
-from fisherlens.core.evaluation.folds import Folds, split
+from fisherlens.core.evaluation.folds import ENOUGH_OF_A_CLASS, Folds, split
+from fisherlens.core.evaluation.reference import N_MEASURES, held_out_reference, measure_fit
 from fisherlens.core.evaluation.validation import describe, doubts_about, effective_size
 from fisherlens.core.model.decision import decide
 from fisherlens.core.model.scoring import weights_at_priors
-from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.progress import Observer
 from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.training import Training
@@ -45,22 +45,22 @@ def cross_validate(
     per_class: bool,
     observer: Observer,
 ) -> Fit:
-    """`fitted` with its validation and calibration, or with a warning that says why not."""
-
-    def log_likelihoods(rest: Training, held: Integers) -> Floats:
-        without = refit(rest)
-        return without.gaussians.log_likelihoods(without.project(rest.sample.X, held))
+    """`fitted` with its validation, calibration and reference, or a warning that says why not."""
 
     if not folds.each:
         return fitted.warning(
             "There is no validation: no row can be held out without losing its class."
         )
-    answers = starmap(log_likelihoods, split(training, folds, per_class=per_class))
+    parts = split(training, folds, per_class=per_class)
+    answers = (measure_fit(rest, refit(rest), held) for rest, held in parts)
     try:
-        scores = out_of_fold(folds, answers, observer)
+        measured = out_of_fold(folds, answers, observer)
     except InvalidInput as error:
         return fitted.warning(f"There is no validation: a fold cannot be fitted. {error}")
-    return _validated(fitted, training, folds, scores)
+    fitted = replace(
+        fitted, reference=held_out_reference(training, fitted, folds.held_out, measured)
+    )
+    return _validated(fitted, training, folds, measured[:, :-N_MEASURES])
 
 
 def _validated(fitted: Fit, training: Training, folds: Folds, scores: Floats) -> Fit:
@@ -68,7 +68,7 @@ def _validated(fitted: Fit, training: Training, folds: Folds, scores: Floats) ->
     sample = training.sample
     classes = fitted.gaussians
     y = sample.y[folds.held_out]
-    weights = np.ones(len(y)) if sample.weights is None else sample.weights[folds.held_out]
+    weights = sample.weights_of(folds.held_out)
     by_priors = weights_at_priors(y, weights, classes.priors)
     scores -= scores.max(axis=1, keepdims=True)
     misses = decide(classes, scores) != y
@@ -88,4 +88,6 @@ def _validated(fitted: Fit, training: Training, folds: Folds, scores: Floats) ->
         convincing=calibration.convincing,
     )
     fitted = replace(fitted, gaussians=classes, validation=validation)
-    return fitted.warning(*doubts_about(validation))
+    held = np.bincount(y, minlength=len(sample.classes))
+    well_covered = held >= np.minimum(training.rows.counts, ENOUGH_OF_A_CLASS)
+    return fitted.warning(*doubts_about(validation, well_covered))

@@ -1,26 +1,53 @@
 """Which rows are held out together, and the training sets that remain."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, reduce
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from fisherlens.core.data.sample import UNLABELLED, Sample
-from fisherlens.core.numerics.arrays import Booleans, Floats, Integers
+from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.options.base import ProjectionOptions
-from fisherlens.core.training.statistics import ClassRows, ClassStatistics, gather
-from fisherlens.core.training.training import SMALL, Training, is_wide, make_training
+from fisherlens.core.training.statistics import ClassRows, ClassStatistics, effective_rows, gather
+from fisherlens.core.training.training import Training, is_wide, make_training
 
 NEVER = -1  # the fold of a row that is never held out
 
 
-def count_folds(options: ProjectionOptions, n: int, d: int) -> int:
-    """Unless told, validate where rows are few enough for the training set to flatter."""
-    if options.cv is not None:
-        return options.cv
-    return 5 if n < 10 * d or n * d <= options.validated_size else 0
+_USUAL_FOLDS = 5
+_ENOUGH_ROWS = 3000  # held out: they tell an error of 10% to within about half a point
+ENOUGH_OF_A_CLASS = 10  # for the sake of which more rows are held out
+# Each held-out row has a score for each class, so of many classes fewer rows are held out.
+_MOST_SCORES = 2**20
+_FEWEST_ROWS = 1000
+_CANCELLED = 1e-6  # of a sum, below which a subtraction has left too few digits
+
+
+class FoldPlan(NamedTuple):
+    dealt: int  # the parts that the rows are cut into
+    used: int  # of those, the ones that are held out in turn
+
+
+def _affordable_rows(n_classes: int) -> int:
+    return max(_MOST_SCORES // n_classes, _FEWEST_ROWS)
+
+
+def enough_rows(n_classes: int) -> int:
+    """To judge a fit by."""
+    return min(_ENOUGH_ROWS, _affordable_rows(n_classes))
+
+
+def plan_folds(cv: int | None, counts: Integers, independent_rows: float) -> FoldPlan:
+    """By default five folds, or as few and as small as hold out enough of a large table."""
+    if cv is not None:
+        return FoldPlan(cv, cv)
+    affordable = _affordable_rows(len(counts))
+    enough = enough_rows(len(counts))
+    coarse = min(int(independent_rows / enough), int(counts.min()) // ENOUGH_OF_A_CLASS)
+    dealt = max(coarse, min(int(independent_rows), int(counts.sum()) // affordable), _USUAL_FOLDS)
+    needed = round(dealt * enough / max(independent_rows, 1))
+    return FoldPlan(dealt, min(max(needed, 1), _USUAL_FOLDS))
 
 
 @dataclass(frozen=True)
@@ -48,6 +75,16 @@ class Folds:
         units = np.zeros_like(numbers)
         units[rows.index] = members
         return cls(numbers, units)
+
+    @classmethod
+    def for_validation(cls, training: Training, options: ProjectionOptions, priors: Floats) -> Self:
+        counts = training.rows.counts
+        rows = effective_rows(priors, counts)
+        if training.units is not None:
+            rows = min(rows, training.units.max() + 1)
+        plan = plan_folds(options.cv, counts, rows)
+        folds = cls.deal(training, plan.dealt, options.seed)
+        return cls(np.where(folds.numbers < plan.used, folds.numbers, NEVER), folds.units)
 
     @cached_property
     def held_out(self) -> Integers:
@@ -109,34 +146,34 @@ def split(
     The held rows stay in the training set's X, with no label. So they pass through the steps that
     are fitted without them, and X is copied only where a step changes it.
     """
-    parts: dict[int, ClassStatistics] | None = None
     for held in folds.each:
         rest = training.sample.hiding(held)
-        statistics = None
-        if rest.X is training.sample.X:
-            parts = _fold_statistics(training, folds.numbers) if parts is None else parts
-            others = [part for number, part in parts.items() if number != folds.numbers[held[0]]]
-            statistics = reduce(ClassStatistics.merged, others) if others else None
-        yield make_training(rest, per_class=per_class, statistics=statistics), held
+        unchanged = rest.X is training.sample.X
+        statistics = _statistics_without(training, held, per_class) if unchanged else None
+        fold = make_training(
+            rest,
+            per_class=per_class,
+            suspects=training.wild.suspects,
+            statistics=statistics,
+            whole=training,
+        )
+        yield fold, held
 
 
-def _fold_statistics(training: Training, folds: Integers) -> dict[int, ClassStatistics]:
-    """Each fold's own, where merging them is quicker than reading the rows again."""
+@np.errstate(over="ignore", invalid="ignore")
+def _statistics_without(
+    training: Training, held: Integers, per_class: bool
+) -> ClassStatistics | None:
+    """By subtraction, so that only the held rows are read. None where that does not serve."""
     sample = training.sample
-    n = len(training.rows.index)
-    numbers, sizes = np.unique(folds[sample.y != UNLABELLED], return_counts=True)
-    if training.is_wide or is_wide(n - sizes.max(), sample.X.shape[1]):
-        return {}
+    if is_wide(training.summary.counts.sum() - len(held), sample.X.shape[1]):
+        return None
+    weights = None if sample.weights is None else sample.weights[held]
+    rows = ClassRows.of(sample.y[held], len(sample.classes), weights)
     known = training.statistics
-    per_class = training.has_class_scatter
-    size = len(numbers) * known.scatter.size * (len(known.counts) if per_class else 1)
-    if sample.X.size < SMALL // 16 or size > sample.X.size / 2 or len(numbers) > 20:
-        return {}
-    return {
-        number: gather(sample.X, _rows_of(sample, folds == number), per_class=per_class)
-        for number in numbers.tolist()
-    }
-
-
-def _rows_of(sample: Sample, wanted: Booleans) -> ClassRows:
-    return ClassRows.of(np.where(wanted, sample.y, UNLABELLED), len(sample.classes), sample.weights)
+    rest = known.without(
+        gather(sample.X, replace(rows, index=held[rows.index]), per_class=per_class)
+    )
+    # Where the held rows were nearly all of a spread or a weight, what is left is rounding.
+    lost = (rest.variances < _CANCELLED * known.variances) & ~training.wild.nearly_constant
+    return None if lost.any() or (rest.totals < _CANCELLED * known.totals).any() else rest

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -75,7 +76,8 @@ def effective_size(misses: Booleans, weights: Floats, units: Integers | None) ->
     return min(size, error * (1 - error) / max(float(pulls @ pulls), 1e-300))
 
 
-def doubts_about(validation: Validation) -> list[str]:
+def doubts_about(validation: Validation, well_covered: Booleans) -> list[str]:
+    """`well_covered` marks the classes of which enough rows were held out to judge them."""
     warnings = []
     judged = validation.at_priors or validation
     if not validation.better_than_guessing:
@@ -84,10 +86,16 @@ def doubts_about(validation: Validation) -> list[str]:
             f"is {judged.error:.0%}, and always naming the commonest class gives "
             f"{judged.chance_error:.0%}. Do not trust a clean plot of the training rows."
         )
+    precisions = compress(zip(validation.classes, validation.precision, strict=True), well_covered)
+    if never := [label for label, precision in precisions if precision is None]:
+        warnings.append(
+            f"Class {listed(never)} is never predicted for held-out rows: another is always "
+            "likelier. If a rare class matters as much as the others, set priors to 'uniform'."
+        )
     recalls = zip(validation.classes, validation.recall, strict=True)
     if unseen := [label for label, recall in recalls if recall is None]:
         warnings.append(
             f"The validation does not cover class {listed(unseen)}: "
-            "it has too few rows or groups to hold any out."
+            "it has too few rows or groups for any to be held out."
         )
     return warnings

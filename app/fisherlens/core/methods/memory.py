@@ -1,9 +1,12 @@
 """How much memory a supervised fit takes at its peak."""
 
+import numpy as np
+
 from fisherlens.core.data.sample import Outline
-from fisherlens.core.evaluation.folds import count_folds
+from fisherlens.core.evaluation.folds import plan_folds
 from fisherlens.core.model.preparation import learning_steps
 from fisherlens.core.options.base import ProjectionOptions
+from fisherlens.core.result import MOST_CONFUSED
 from fisherlens.core.training.training import SMALL, is_cheap_per_class, is_wide
 
 _VALUE = 8
@@ -23,14 +26,18 @@ def dimensions(options: ProjectionOptions, outline: Outline) -> tuple[int, int, 
 def working_memory(options: ProjectionOptions, outline: Outline, *, per_class: bool) -> int:
     """Bytes, beyond the rows themselves."""
     n, d, c, r, k = dimensions(options, outline)
-    validates = count_folds(options, sum(outline.counts.values()), d) > 0
+    validates = options.cv != 0
     stacks = 5 if per_class else int(not is_wide(n, d) and is_cheap_per_class(n, d, c))
     covariances = c * k * k if per_class or c * k * k <= SMALL else 0
     fit = (8 + stacks * c) * r * r + 6 * c * r + 4 * covariances + d * (k + 24) + n * 6
     if not stacks:
         fit += n * k
     fit += (n * d + n * d // 4) * len(learning_steps(outline, options))  # a copy, and its masks
+    if not options.is_textbook:  # a table with wild cells is mended in a copy
+        fit += n * d
     if validates:  # a fold is fitted beside the whole
-        fit = 2 * fit + n * (c + c // 4 + 8) + (0 if is_wide(n, d) else n * d // 2)
+        counts = np.array([count for count in outline.counts.values() if count] or [n])
+        plan = plan_folds(options.cv, counts, outline.n_groups or n)
+        fit = 2 * fit + 8 * n + n * plan.used // plan.dealt * (3 * c + 8)
     listed = c * k + (c if per_class else 1) * k * k
-    return _VALUE * (fit + 3 * c * c * validates) + _LISTED * listed + _BLOCKS
+    return _VALUE * (fit + 3 * min(c, MOST_CONFUSED) ** 2 * validates) + _LISTED * listed + _BLOCKS

@@ -40,12 +40,33 @@ class Gaussians:
     def log_priors(self) -> Floats:
         return np.log(np.maximum(self.priors, 1e-300))
 
+    @cached_property
+    def tempered_log_priors(self) -> Floats:
+        return self.prior_power * self.log_priors
+
     def log_likelihoods(self, Y: Floats) -> Floats:
-        """(n, c) for the rows of Y, less a term that is the same for all classes."""
+        """(n, c) for the rows of Y, or (c,) for one row, less a term that all classes share."""
         if self.shared:
             slopes, intercepts = self._linear_rule
-            return Y @ slopes + intercepts
-        return (-0.5 * (self.distances(Y.T) + self.log_determinants[:, None])).T
+            scores: Floats = Y.dot(slopes) + intercepts
+            return scores
+        distances = self.distances(Y.reshape(-1, Y.shape[-1]).T).T
+        return -0.5 * (distances.reshape(*Y.shape[:-1], -1) + self.log_determinants)
+
+    def nearest_and_mean_distance(
+        self, Y: Floats, log_likelihoods: Floats
+    ) -> tuple[Floats, Floats]:
+        """Squared Mahalanobis distances: the least, and the mean over classes by their priors."""
+        if self.shared:
+            white = Y.dot(self.whiteners[0])
+            common = np.vecdot(white, white)
+            closeness = log_likelihoods
+        else:
+            common = 0.0
+            closeness = log_likelihoods + self.log_determinants / 2
+        # With the classes first, the reduction runs along whole rows.
+        closest = np.maximum.reduce(np.ascontiguousarray(closeness.T))
+        return common - 2 * closest, common - 2 * closeness.dot(self.priors)
 
     def distances(self, points: Floats) -> Floats:
         """(c, n) squared Mahalanobis distances, (y - m)' C^-1 (y - m), of (k, n) points.

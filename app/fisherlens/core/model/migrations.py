@@ -9,6 +9,11 @@ def _model_with_steps(model: Document) -> Document:
     return absent | model | {"steps": ["no_data"], "no_data.codes": model["job_codes"]}
 
 
+def _model_with_reference(model: Document) -> Document:
+    """Format 2 kept no measures of held-out rows, so such a model labels every row."""
+    return model | {"has_reference": False}
+
+
 def _shard_with_lines(shard: Document) -> Document:
     """Format 1 had no lines or gaps, and kept every row unless it had statistics."""
     absent = dict.fromkeys(["weights", "groups", "lines", "means", "class_scatter"])
@@ -16,5 +21,5 @@ def _shard_with_lines(shard: Document) -> Document:
     return absent | shard | added | {"warnings": []}
 
 
-MODEL = Format("model", (_model_with_steps,))
+MODEL = Format("model", (_model_with_steps, _model_with_reference))
 SHARD = Format("shard", (_shard_with_lines,))

@@ -6,19 +6,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fisherlens.core import refusals
 from fisherlens.core.data import inputs
 from fisherlens.core.data.features import positions
 from fisherlens.core.data.names import repeated_names, unique_names
 from fisherlens.core.data.sample import UNLABELLED, GapRule
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.formats import Document
-from fisherlens.core.model import archive
-from fisherlens.core.model.decision import classify
+from fisherlens.core.model import archive, storing
+from fisherlens.core.model.answer import FEWEST_FOR_DRIFT, Answer
+from fisherlens.core.model.decision import classify, log_posteriors, normalised
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.migrations import MODEL
 from fisherlens.core.model.scoring import score_labels
@@ -26,23 +27,19 @@ from fisherlens.core.model.steps.base import Step
 from fisherlens.core.model.steps.imputing import Imputing
 from fisherlens.core.model.steps.no_data import NoData
 from fisherlens.core.model.steps.registry import restore_steps, store_steps
+from fisherlens.core.model.typicality import Gauge, Measures, Reference, view_distance
 from fisherlens.core.numerics.arrays import (
     BLOCK_VALUES,
     Floats,
-    Integers,
     projection_blocks,
     sum_of_squares,
 )
+from fisherlens.core.options.answers import AnswerOptions
 from fisherlens.core.result import Result, Score
 from fisherlens.core.wording import listed
 
-
-class Answer(NamedTuple):
-    """A row for each row. One with no answer is NaN, and UNLABELLED in `places`."""
-
-    Y: Floats  # (n, k)
-    places: Integers  # (n,), an index into the model's classes
-    probabilities: Floats  # (n, c)
+_UNWANTED = np.empty((0, 0))  # stands for the probabilities
+_ENOUGH_FOR_DRIFT = 200  # rows
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -55,6 +52,7 @@ class Model:
     classes: tuple[str, ...]
     labels: NDArray[Any] | None = None  # `classes`, in the type that y had
     result: Result
+    reference: Reference | None = None  # what `typicality` ranks a row among
     counts: Floats  # (c,), how many observations each class was fitted to
     scale: Floats  # (d,), each feature's deviation within classes; 0 if it was left out
     # Kept, unless they are large, to carry the model to new data. Neither is regularised.
@@ -93,50 +91,135 @@ class Model:
         """(n, k): (prepared X - center) W. A row with a gap that is not imputed gives NaN."""
         rows = self._rows(X)
         # Most requests are a few complete rows, and the general way would take twice as long.
-        if len(self.steps) == 1 and rows.size <= BLOCK_VALUES and self.no_data.is_complete(rows):
+        if rows.size <= BLOCK_VALUES and self._needs_no_step(rows):
             Y: Floats = (rows - self.center).dot(self.W)
             return Y
         return self._transform_by_blocks(rows)
 
+    def _needs_no_step(self, rows: Floats) -> bool:
+        return len(self.steps) == 1 and self.no_data.is_complete(rows)
+
+    def _centred(self, rows: Floats) -> Floats:
+        for step in self.steps:
+            rows = step.apply(rows)
+        return rows - self.center
+
     @np.errstate(invalid="ignore", over="ignore")
-    def _transform_by_blocks(self, rows: Floats) -> Floats:
+    def _transform_by_blocks(self, rows: Floats, measures: Measures | None = None) -> Floats:
+        """Fills in the `measures` that are taken in the features, if they are wanted."""
         Y = np.empty((len(rows), self.W.shape[1]))
         for block in projection_blocks(len(rows), self.W):
-            prepared = rows[block]
-            for step in self.steps:
-                prepared = step.apply(prepared)
-            np.matmul(prepared - self.center, self.W, out=Y[block])
+            centred = self._centred(rows[block])
+            np.matmul(centred, self.W, out=Y[block])
+            if measures is not None:
+                measures.spread[block], measures.size[block] = self.gauge.read(centred)
         if not math.isfinite(sum_of_squares(Y)):
             infinite = np.isinf(self.no_data.apply(rows))
             inputs.refuse_cell(rows, infinite, "Give a number, or NaN if it is missing.")
             Y[~np.isfinite(Y).all(axis=1)] = np.nan
         return Y
 
-    def answer(self, X: ArrayLike) -> Answer:
-        """The projection, the classes and the probabilities, from one pass."""
-        Y = self.transform(X)
-        probabilities = np.empty((len(Y), len(self.classes)))
-        return Answer(Y, classify(self.gaussians, Y, probabilities), probabilities)
+    @cached_property
+    def gauge(self) -> Gauge:
+        return Gauge(self.center, self.scale)
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """(n, c), in the order of `classes`. A row with no answer gives NaN."""
-        return self.answer(X).probabilities
+    def answer(
+        self, X: ArrayLike, reject: float | None = None, *, probabilities: bool = True
+    ) -> Answer:
+        """The projection, the classes, the probabilities and the typicality, from one pass.
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """(n,), the likeliest labels. A row with no answer gives None, in an array of objects."""
-        places = classify(self.gaussians, self.transform(X))
+        Rows whose typicality is below `reject` get no label; by default, those where it is 0.
+        """
+        rows = self._rows(X)
+        if reject is not None:
+            reject = self._checked(reject)
+        elif len(rows) == 1 and (answer := self._answer_plain_row(rows, probabilities)):
+            return answer
+        return self._answer_by_blocks(rows, reject, probabilities)
+
+    def _checked(self, reject: float) -> float | None:
+        checked = refusals.parse(AnswerOptions, {"reject": reject}).reject
+        if checked and self.reference is None:
+            raise _no_reference()
+        return checked
+
+    def _answer_plain_row(self, rows: Floats, probabilities: bool) -> Answer | None:
+        """None unless the row is complete and ordinary. As a vector it takes half the time."""
+        if self.reference is None or not self._needs_no_step(rows):
+            return None
+        classes = self.gaussians
+        centred = rows[0] - self.center
+        y = centred.dot(self.W)
+        log_likelihoods = classes.log_likelihoods(y)
+        measures = Measures(view_distance(classes, y, log_likelihoods), *self.gauge.read(centred))
+        if not self.reference.is_within_limits(measures):
+            return None
+        scores = log_posteriors(classes, log_likelihoods)
+        place = scores.argmax(0, keepdims=True)
+        shares = normalised(scores, scores[place])[None] if probabilities else _UNWANTED
+        return Answer(y[None], place, shares, measures, self.reference)
+
+    def _answer_by_blocks(self, rows: Floats, reject: float | None, probabilities: bool) -> Answer:
+        shares = np.empty((len(rows), len(self.classes))) if probabilities else _UNWANTED
+        measures = Measures(*np.empty((3, len(rows))))
+        Y = self._transform_by_blocks(rows, measures)
+        places = classify(self.gaussians, Y, shares if probabilities else None, measures.view)
+        answer = Answer(Y, places, shares, measures, self.reference)
+        if self.reference is None or reject == 0:
+            return answer
+        far = np.flatnonzero(~(self.reference.is_within_limits(measures) | np.isnan(Y[:, 0])))
+        if len(far):
+            places[far] = UNLABELLED
+            answer.furthest_feature = self._furthest_feature(rows[far[:1]])
+            if probabilities:  # the Gaussians' tails know nothing of such a row
+                shares[far] = self.gaussians.priors
+        if reject is not None:
+            places[answer.typicality < reject] = UNLABELLED
+        return answer
+
+    @np.errstate(over="ignore")
+    def _furthest_feature(self, row: Floats) -> str:
+        deviations = np.abs(self._centred(row)[0]) / np.where(self.scale > 0, self.scale, np.inf)
+        return self.prepared_features[int(deviations.argmax())]
+
+    def drift_warnings(self, X: Floats) -> list[str]:
+        """For rows that are only projected. A sample of them is judged, so that it costs little."""
+        if self.reference is None or len(X) < FEWEST_FOR_DRIFT:
+            return []
+        sample = X[:: max(len(X) // _ENOUGH_FOR_DRIFT, 1)]
+        return self.answer(sample, probabilities=False).drift_warnings
+
+    def predict_proba(self, X: ArrayLike, reject: float | None = None) -> Floats:
+        """(n, c), in the order of `classes`. A gap gives NaN, and a far row the priors."""
+        return self.answer(X, reject).probabilities
+
+    def predict(self, X: ArrayLike, reject: float | None = None) -> NDArray[Any]:
+        """(n,), the likeliest labels. A row with no label gives None, in an array of objects."""
+        places = self.answer(X, reject, probabilities=False).places
         labels: NDArray[Any] = self._labels[places]
-        if (places == UNLABELLED).any():
+        if np.count_nonzero(places == UNLABELLED):
             labels = labels.astype(object)
             labels[places == UNLABELLED] = None
         return labels
 
-    def score(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> Score:
-        """Passes over rows with no answer or no label. A label that the model lacks is an error."""
-        return self.score_projected(self.transform(X), y, weights)
+    def typicality(self, X: ArrayLike) -> Floats:
+        """(n,), the share of rows like the training rows that are odder. A gap gives NaN."""
+        if self.reference is None:
+            raise _no_reference()
+        return self.answer(X, probabilities=False).typicality
 
-    def score_projected(self, Y: Floats, y: ArrayLike, weights: ArrayLike | None) -> Score:
-        return score_labels(y, classify(self.gaussians, Y), self.classes, weights, self.no_data)
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        weights: ArrayLike | None = None,
+        reject: float | None = None,
+    ) -> Score:
+        """A rejected row, or a label that the model lacks, is an error. Gaps are passed over."""
+        return self.score_answer(self.answer(X, reject, probabilities=False), y, weights)
+
+    def score_answer(self, answer: Answer, y: ArrayLike, weights: ArrayLike | None) -> Score:
+        return score_labels(y, answer, self.classes, weights, self.no_data)
 
     def in_order(self, frame: Any) -> Any:
         """A data frame's columns, matched to the features by name. Other rows pass unchanged."""
@@ -167,8 +250,11 @@ class Model:
         """A plain npz: `numpy.load` finds W and center in it."""
         stored = {name: getattr(self, name) for name in ("features", *_ARRAYS)}
         stored |= store_steps(self.steps)
-        stored |= _flatten("gaussians", self.gaussians) | _flatten("original", self.original)
-        stored["labels"] = _without_objects(self.labels)
+        stored |= storing.store_gaussians("gaussians", self.gaussians) | storing.store_gaussians(
+            "original", self.original
+        )
+        stored |= storing.store_reference(self.reference)
+        stored["labels"] = storing.without_objects(self.labels)
         stored["result"] = archive.text_array(self.result.model_dump_json())
         return archive.pack(MODEL, stored)
 
@@ -180,31 +266,26 @@ class Model:
             return cls(
                 features=tuple(stored["features"]),
                 steps=restore_steps(stored),
-                gaussians=_restore("gaussians", stored, result.calibration, result.prior_power),
+                gaussians=storing.restore_gaussians(
+                    "gaussians", stored, result.calibration, result.prior_power
+                ),
                 classes=tuple(result.classes),
                 labels=stored["labels"],
                 result=result,
-                original=None if stored["original_means"] is None else _restore("original", stored),
+                reference=storing.restore_reference(stored),
+                original=None
+                if stored["original_means"] is None
+                else storing.restore_gaussians("original", stored),
                 **{name: stored[name] for name in _ARRAYS},
             )
 
 
 _ARRAYS = ("W", "center", "counts", "scale", "class_covariances")
-_PARTS = ("priors", "means", "covariances")
 
 
-def _flatten(name: str, gaussians: Gaussians | None) -> Document:
-    return {f"{name}_{part}": getattr(gaussians, part, None) for part in _PARTS}
-
-
-def _restore(name: str, stored: Document, *powers: float) -> Gaussians:
-    priors, means, covariances = (stored[f"{name}_{part}"] for part in _PARTS)
-    return Gaussians(priors, means, covariances, *powers)
-
-
-def _without_objects(labels: NDArray[Any] | None) -> NDArray[Any] | None:
-    """Objects cannot be stored without pickle. Labels that stay objects come back as text."""
-    if labels is None or labels.dtype != object:
-        return labels
-    plain = np.array(labels.tolist())
-    return None if plain.dtype == object else plain
+def _no_reference() -> InvalidInput:
+    return InvalidInput(
+        "no_typicality",
+        "This model has no typicality, as no rows were held out to measure it, or version 0.1.0 "
+        "fitted it. Fit it again, with cv left at its default.",
+    )

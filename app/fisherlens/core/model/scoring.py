@@ -9,9 +9,10 @@ from fisherlens.core.data import inputs
 from fisherlens.core.data.labels import label_text, match_labels
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.model.answer import Answer
 from fisherlens.core.model.steps.no_data import NoData
 from fisherlens.core.numerics.arrays import Floats, Integers
-from fisherlens.core.result import Score
+from fisherlens.core.result import MOST_CONFUSED, Score
 from fisherlens.core.wording import listed
 
 
@@ -23,18 +24,19 @@ def weights_at_priors(y: Integers, weights: Floats, priors: Floats) -> Floats:
 
 def score_labels(
     y: ArrayLike,
-    predicted: Integers,
+    answer: Answer,
     classes: Sequence[str],
     weights: ArrayLike | None,
     no_data: NoData,
 ) -> Score:
     """For labels and weights as a caller gives them. Those that `classes` lacks come last."""
+    predicted = answer.places
     distinct, codes = inputs.encode(inputs.as_column(y, "y", len(predicted)))
     names = match_labels([label_text(label) for label in distinct], classes)
     real = [name for name in names if not no_data.is_code(name)]
     places = {name: place for place, name in enumerate(dict.fromkeys([*classes, *real]))}
     truth = np.array([*(places.get(name, UNLABELLED) for name in names), UNLABELLED])[codes]
-    scored = (truth != UNLABELLED) & (predicted != UNLABELLED)
+    scored = (truth != UNLABELLED) & ~np.isnan(answer.Y[:, 0])
     if weights is not None:
         weights = inputs.as_weights(weights, len(predicted))
         scored &= weights > 0
@@ -51,19 +53,26 @@ def score_labels(
 def compare(
     truth: Integers, predicted: Integers, classes: Sequence[str], weights: Floats | None = None
 ) -> Score:
+    """A row that is predicted UNLABELLED is an error, and has no cell in the confusion matrix."""
     c = len(classes)
+    predicted = np.where(predicted == UNLABELLED, c, predicted)
+    confusion = []
+    if c <= MOST_CONFUSED:
+        counts = np.bincount(truth * (c + 1) + predicted, minlength=c * (c + 1))
+        confusion = counts.reshape(c, c + 1)[:, :c].tolist()
     right = truth == predicted
     hits = np.bincount(truth, right if weights is None else right * weights, c)
 
     def share_of(labels: Integers) -> list[float | None]:
-        totals = np.bincount(labels, weights, c).tolist()
+        totals = np.bincount(labels, weights, c)[:c].tolist()
         return [hit / total if total else None for hit, total in zip(hits, totals, strict=True)]
 
     return Score(
         error=float(np.average(~right, weights=weights)),
         n_samples=len(truth),
         classes=list(classes),
-        confusion=np.bincount(truth * c + predicted, minlength=c * c).reshape(c, c).tolist(),
+        confusion=confusion,
+        rejected=np.count_nonzero(predicted == c),
         precision=share_of(predicted),
         recall=share_of(truth),
     )

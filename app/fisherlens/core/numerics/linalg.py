@@ -41,15 +41,20 @@ def above_rounding(values: NDArray[np.floating]) -> Floats:
     return np.asarray(values[values > max(NEGLIGIBLE, 1e-14 * values[-1])], float)
 
 
+def has_full_rank(A: Floats) -> bool:
+    """Of a covariance with variances of one size. It is three times as quick as the rank."""
+    lowered = A.copy()
+    add_to_diagonal(lowered, -_least_variance(A))
+    return bool(lapack.dpotrf(lowered.T, lower=True, clean=False, overwrite_a=True)[1] == 0)
+
+
 def rank(A: Floats) -> int:
     """Of a covariance with variances of one size."""
-    least = NEGLIGIBLE * max(A.diagonal().max(), 1)
-    lowered = A.copy()
-    add_to_diagonal(lowered, -least)
-    # Without pivoting it is three times as quick to learn that the rank is full, as it usually is.
-    if lapack.dpotrf(lowered.T, lower=True, clean=False, overwrite_a=True)[1] == 0:
-        return len(A)
-    return int(lapack.dpstrf(A.T, tol=least)[2])
+    return len(A) if has_full_rank(A) else int(lapack.dpstrf(A.T, tol=_least_variance(A))[2])
+
+
+def _least_variance(A: Floats) -> float:
+    return NEGLIGIBLE * max(float(A.diagonal().max()), 1)
 
 
 def add_to_diagonal(A: Floats, amount: float | Floats) -> None:

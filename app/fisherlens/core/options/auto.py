@@ -12,9 +12,6 @@ class AutoOptions(ProjectionOptions):
     """
 
     direction: ClassVar[Literal["max", "min"]] = "min"  # each candidate's error is streamed
-    validated_size: ClassVar[int] = (
-        200_000  # repeating the search in each fold takes a second or so
-    )
 
     method: Literal["auto"] = "auto"
     pooling: Pooling = "auto"

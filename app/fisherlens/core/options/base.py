@@ -62,8 +62,6 @@ class ProjectionOptions(Options):
     # By solver, the options that it alone takes, with their defaults.
     solver_options: ClassVar[dict[str, dict[str, Any]]] = {}
 
-    validated_size: ClassVar[int] = 0  # values up to which even a tall table is validated
-
     n_components: int | None = Field(
         None,
         ge=1,
@@ -86,10 +84,14 @@ class ProjectionOptions(Options):
     cv: FoldCount | None = Field(
         None,
         description="Folds of cross-validation: 0 for none, or 2 to 100. "
-        "By default 5 when there are fewer than 10 rows a feature, else 0. "
-        "`auto` also validates any table of up to 200,000 values.",
+        "By default 5, or on a large table as few and as small as hold out about 3,000 rows.",
     )
     seed: Seed = 0
+
+    @property
+    def is_textbook(self) -> bool:
+        """Then every value is fitted as it is, however wild."""
+        return self.shrinkage == 0
 
     @model_validator(mode="before")
     @classmethod

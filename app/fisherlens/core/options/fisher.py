@@ -36,6 +36,10 @@ class GradientLdaOptions(ProjectionOptions):
         None, description="Where the paper solver starts. By default `identity`."
     )
 
+    @property
+    def is_textbook(self) -> bool:
+        return super().is_textbook or self.solver == "paper"
+
     @model_validator(mode="after")
     def _refuse_shrinkage_for_paper(self) -> Self:
         if self.solver == "paper" and self.shrinkage not in ("auto", 0):

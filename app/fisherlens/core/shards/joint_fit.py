@@ -53,14 +53,15 @@ def fit_shards(
     complete = True
     warnings = []
     for position, summary in enumerate(summaries):
-        warnings += [f"Shard {position + 1}: {warning}" for warning in summary.warnings]
+        warnings += _of_shard(position, summary.warnings)
         parts.append(total.add(summary.kept, summary.statistics))
         complete &= summary.complete
     positions = np.repeat(np.arange(len(parts)), [len(part.y) for part in parts])
     kept = stack(parts, total.classes)
     prepared = prepare(kept, options)
     if not complete and total.statistics is None:
-        total = _gather_prepared(shards, prepared)
+        total, mended = _gather_prepared(shards, prepared)
+        warnings += mended
     outline = kept.outline()
     if total.statistics is not None:
         counts = dict(zip(kept.classes, total.statistics.counts.tolist(), strict=True))
@@ -102,13 +103,20 @@ class _Total:
         return part
 
 
-def _gather_prepared(shards: Iterable[Sample], kept: Prepared) -> _Total:
+def _gather_prepared(shards: Iterable[Sample], kept: Prepared) -> tuple[_Total, list[str]]:
     total = _Total(kept.options)
+    warnings = []
     features = kept.raw.features
-    for stored in shards:
+    for position, stored in enumerate(shards):
         shard = labelled(usable_rows(stored)[0])
         if shard.classes:
             shard = replace(shard, X=matching_columns(shard, features), features=features)
             shard = passed_through(kept.steps[1:], shard)
-            total.add(shard, shard_statistics(shard, kept.options))
-    return total
+            shard, statistics, mended = shard_statistics(shard, kept.options)
+            total.add(shard, statistics)
+            warnings += _of_shard(position, mended)
+    return total, warnings
+
+
+def _of_shard(position: int, warnings: list[str]) -> list[str]:
+    return [f"Shard {position + 1}: {warning}" for warning in warnings]

@@ -7,7 +7,6 @@ from dataclasses import replace
 from fisherlens.core.data.labels import match_booleans
 from fisherlens.core.data.sample import GapRule, Outline
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.evaluation.folds import count_folds
 from fisherlens.core.fitting import check, estimate_memory
 from fisherlens.core.methods.base import Supervised
 from fisherlens.core.methods.registry import find_method
@@ -58,8 +57,7 @@ def check_shards(options: Options, outline: Outline) -> None:
         )
     check(options, outline)
     assert isinstance(options, ProjectionOptions)
-    n_folds = count_folds(options, sum(outline.counts.values()), _widest(outline, options))
-    if outline.n_groups is not None and n_folds:
+    if outline.n_groups is not None and options.cv != 0:
         raise InvalidInput(
             "not_for_shards",
             "Cross-validation cannot keep a group together across shards. "

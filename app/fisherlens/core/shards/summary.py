@@ -19,6 +19,7 @@ from fisherlens.core.options.base import Options, ProjectionOptions
 from fisherlens.core.shards.planning import keeps_class_scatter
 from fisherlens.core.training.statistics import ClassRows, ClassStatistics, gather
 from fisherlens.core.training.training import labelled
+from fisherlens.core.training.wild_cells import mend_wild_cells, suspect_columns
 
 _KEPT_PER_CLASS = 2  # by each shard, so that the sample lacks no class
 
@@ -68,15 +69,26 @@ def summarise(sample: Sample, options: Options, share: float) -> ShardSummary:
     generator = np.random.default_rng([options.seed, zlib.crc32(sample.X[0].tobytes())])
     quotas = np.maximum(np.round(share * rows.counts).astype(np.intp), _KEPT_PER_CLASS)
     chosen, _ = thin(rows.y, generator.random(len(rows.y)), quotas)
-    statistics = (
-        None if learning_steps(sample.outline(), options) else shard_statistics(sample, options)
-    )
+    statistics = None
+    if not learning_steps(sample.outline(), options):
+        sample, statistics, mended = shard_statistics(sample, options)
+        warnings += mended
     kept = sample.take(np.sort(rows.index[chosen]))
     return ShardSummary(kept, complete=False, statistics=statistics, warnings=warnings)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # the fit refuses what overflows
-def shard_statistics(sample: Sample, options: Options) -> ClassStatistics:
+def shard_statistics(
+    sample: Sample, options: ProjectionOptions
+) -> tuple[Sample, ClassStatistics, list[str]]:
+    """The shard with its wild cells mended, the statistics of that, and warnings of it."""
     c = len(sample.classes)
     rows = ClassRows.of(sample.y, c, sample.weights)
-    return gather(sample.X, rows, per_class=keeps_class_scatter(options, c, len(sample.features)))
+    per_class = keeps_class_scatter(options, c, len(sample.features))
+    statistics = gather(sample.X, rows, per_class=per_class)
+    if options.is_textbook:
+        return sample, statistics, []
+    sample, wild = mend_wild_cells(sample, rows, suspect_columns(sample.X, rows, statistics))
+    if wild.warnings:
+        statistics = gather(sample.X, rows, per_class=per_class)
+    return sample, statistics, wild.warnings

@@ -32,11 +32,17 @@ class Coordinates(ABC):
     means: Floats  # (c, m)
     pooled: Floats  # (m, m)
     rank: int  # of the rows
-    eigenvalues: Floats  # of `pooled`, without its zeros
+    within_rank: int  # of `pooled`
+
+    @cached_property
+    def spectrum(self) -> tuple[Floats, Floats]:
+        """The eigenvalues of `pooled`, ascending, and its axes."""
+        return np.linalg.eigh(self.pooled)
 
     @property
-    def within_rank(self) -> int:
-        return len(self.eigenvalues)
+    def eigenvalues(self) -> Floats:
+        """Without the zeros."""
+        return self.spectrum[0][len(self.pooled) - self.within_rank :]
 
     @cached_property
     def scale(self) -> Floats:
@@ -57,7 +63,7 @@ class Coordinates(ABC):
 
     @abstractmethod
     def project_rows(self, X: Floats, rows: Integers, V: Floats) -> Floats:
-        """The training rows along the (m, k) directions V."""
+        """The training rows X[rows] along the (m, k) directions V."""
 
     @abstractmethod
     def covariances(self, V: Floats) -> Floats:
@@ -67,11 +73,11 @@ class Coordinates(ABC):
 class Scaled(Coordinates):
     """The features that vary, each divided by its spread within classes."""
 
-    def __init__(self, statistics: ClassStatistics) -> None:
+    def __init__(self, statistics: ClassStatistics, left_out: Booleans) -> None:
         self.statistics = statistics
         shares = statistics.totals / statistics.totals.sum()
-        variances = statistics.scatter.diagonal() / statistics.divisor
-        self.origin, self.inverse_scale = _measure(statistics.means, variances, shares)
+        self.origin, self.inverse_scale = _measure(statistics.means, statistics.variances, shares)
+        self.inverse_scale[left_out] = 0
         self.constant = _constant(self.inverse_scale)
         self.dependent = np.zeros_like(self.constant)
         self._keep(~self.constant)
@@ -87,8 +93,10 @@ class Scaled(Coordinates):
         self.pooled = self.statistics.scatter[self.kept][:, self.kept]
         self.pooled *= scale / self.statistics.divisor
         self.pooled *= scale[:, None]
-        self._variances, self._axes = np.linalg.eigh(self.pooled)
-        self.eigenvalues = linalg.above_rounding(self._variances)
+        vars(self).pop("spectrum", None)
+        self.within_rank = len(self.pooled)
+        if not linalg.has_full_rank(self.pooled):
+            self.within_rank = len(linalg.above_rounding(self.spectrum[0]))
 
     def _drop_dependent(self, shares: Floats) -> None:
         total = self.pooled + (self.means.T * shares) @ self.means
@@ -112,10 +120,9 @@ class Scaled(Coordinates):
         Else a column and its rounded copy would lead, by huge weights that cancel each other.
         """
         super().standardise(W, shrinkage)
-        roots = np.sqrt(
-            (1 - shrinkage) * np.maximum(self._variances, linalg.NEGLIGIBLE) + shrinkage
-        )
-        W[self.kept] = self._axes @ (roots[:, None] * (self._axes.T @ W[self.kept]))
+        variances, axes = self.spectrum
+        roots = np.sqrt((1 - shrinkage) * np.maximum(variances, linalg.NEGLIGIBLE) + shrinkage)
+        W[self.kept] = axes @ (roots[:, None] * (axes.T @ W[self.kept]))
 
     def to_features(self, V: Floats) -> Floats:
         W = np.zeros((len(self.origin), V.shape[1]))
@@ -136,14 +143,14 @@ class Scaled(Coordinates):
 class Span(Coordinates):
     """An orthonormal basis of the scaled rows, held as combinations of them: nothing is d x d."""
 
-    def __init__(self, X: Floats, rows: ClassRows) -> None:
+    def __init__(self, X: Floats, rows: ClassRows, left_out: Booleans) -> None:
         self.X = X
         self.index = rows.index
         self.rows = rows.renumbered()
         weights = np.ones(len(rows.index)) if rows.weights is None else rows.weights
         self.shares = weights / weights.sum()
         self.origin, self.inverse_scale = np.empty((2, X.shape[1]))
-        gram = self._scale_and_multiply(rows, weights)
+        gram = self._scale_and_multiply(rows, weights, left_out)
         self.constant = _constant(self.inverse_scale)
         self.dependent = np.zeros_like(self.constant)
         factor, order = linalg.pivoted_factor(gram, 1e-13)
@@ -154,10 +161,10 @@ class Span(Coordinates):
         self.statistics = gather(self.points, self.rows, per_class=False)
         self.means = self.statistics.means
         self.pooled = self.statistics.pooled()
-        values = linalg.above_rounding(np.linalg.eigvalsh(self.pooled))
-        self.eigenvalues = values[::-1][: len(rows.index) - len(rows.counts)]
+        nonzero = len(linalg.above_rounding(self.spectrum[0]))
+        self.within_rank = min(nonzero, len(rows.index) - len(rows.counts))
 
-    def _scale_and_multiply(self, rows: ClassRows, weights: Floats) -> Floats:
+    def _scale_and_multiply(self, rows: ClassRows, weights: Floats, left_out: Booleans) -> Floats:
         n = len(rows.index)
         average = class_sums(rows.y, weights / rows.totals[rows.y])
         divisor = degrees_of_freedom(rows.counts, rows.totals).sum() or 1.0
@@ -171,6 +178,7 @@ class Span(Coordinates):
             squares = np.einsum("i,ij,ij->j", weights, values, values)
             variances = (squares - rows.totals @ means**2) / divisor
             origin, scale = _measure(means + first, variances, shares)
+            scale[left_out[columns]] = 0
             self.origin[columns] = origin
             self.inverse_scale[columns] = scale
             values -= origin - first
@@ -191,7 +199,9 @@ class Span(Coordinates):
         return self.mixture @ project(self.X, self.origin, weights, self.spanning)
 
     def project_rows(self, X: Floats, rows: Integers, V: Floats) -> Floats:
-        return self.points @ V
+        places = np.empty(len(X), np.intp)
+        places[self.index] = np.arange(len(self.index))
+        return self.points[places[rows]] @ V
 
     def covariances(self, V: Floats) -> Floats:
         return gather(self.points @ V, self.rows, per_class=True).covariances()

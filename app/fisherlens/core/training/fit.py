@@ -7,6 +7,7 @@ import numpy as np
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.model.gaussians import Gaussians
+from fisherlens.core.model.typicality import Reference
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks, project
 from fisherlens.core.numerics.linalg import add_to_diagonal
 from fisherlens.core.result import Section, StopReason, Validation
@@ -48,6 +49,7 @@ class Fit:
     pooling: float | None  # None for a method whose classes always share one covariance
     details: tuple[Section, ...] = ()  # the method's own sections of the Result
     validation: Validation | None = None
+    reference: Reference | None = None
     warnings: list[str] = field(default_factory=list)
 
     def project(self, X: Floats, rows: Integers) -> Floats:
@@ -84,7 +86,8 @@ def make_fit(
     With `pooling` None the classes share one covariance. Give V, W in whitened coordinates, if it
     is known.
     """
-    per_class = pooling is not None or len(whitened.priors) * W.shape[1] ** 2 <= SMALL
+    is_kept = whitened.training.whole is None  # a fold's fit is never the source of an adaptation
+    per_class = pooling is not None or (is_kept and len(whitened.priors) * W.shape[1] ** 2 <= SMALL)
     means, pooled, covariances = _project_classes(whitened, W, V, per_class)
     if not as_found:
         turn = canonical.ordering(whitened.priors, means, pooled, covariances)

@@ -75,6 +75,11 @@ class ClassStatistics:
         """n - c."""
         return float(self.freedom.sum()) or 1.0
 
+    @property
+    def variances(self) -> Floats:
+        """(d,), within classes."""
+        return self.scatter.diagonal() / self.divisor
+
     def pooled(self) -> Floats:
         return self.scatter / self.divisor
 
@@ -101,19 +106,32 @@ class ClassStatistics:
         totals = self.totals + other.totals
         share = other.totals / np.where(totals > 0, totals, 1)
         gap = other.means - self.means
-        spread = gap * np.sqrt(self.totals * share)[:, None]
+        spread = gap * np.sqrt(np.abs(self.totals * share))[:, None]
+        signed = spread * np.sign(share)[:, None]
         class_scatter = None
         if self.class_scatter is not None and other.class_scatter is not None:
-            class_scatter = spread[:, :, None] * spread[:, None, :]
+            class_scatter = spread[:, :, None] * signed[:, None, :]
             class_scatter += self.class_scatter
             class_scatter += other.class_scatter
         return ClassStatistics(
             self.counts + other.counts,
             totals,
             self.means + share[:, None] * gap,
-            self.scatter + other.scatter + spread.T @ spread,
+            self.scatter + other.scatter + spread.T @ signed,
             class_scatter,
         )
+
+    def without(self, part: "ClassStatistics") -> "ClassStatistics":
+        """Of the rows that are not in `part`: a merge with negative weights."""
+        class_scatter = None if part.class_scatter is None else -part.class_scatter
+        return self.merged(
+            ClassStatistics(-part.counts, -part.totals, part.means, -part.scatter, class_scatter)
+        )
+
+
+def effective_rows(priors: Floats, sizes: Floats | Integers) -> float:
+    """What the rows are worth under the priors: less, when a small class is weighted up."""
+    return 1 / float(priors**2 @ (1 / sizes))
 
 
 def degrees_of_freedom(counts: Integers, totals: Floats) -> Floats:

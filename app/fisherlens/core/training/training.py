@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -10,8 +11,15 @@ from fisherlens.core.numerics.arrays import Floats, Integers, project
 from fisherlens.core.training.coordinates import Coordinates, Scaled, Span
 from fisherlens.core.training.copies import number_copies
 from fisherlens.core.training.statistics import ClassRows, ClassStatistics, gather
+from fisherlens.core.training.wild_cells import (
+    NO_COLUMNS,
+    WildCells,
+    mend_wild_cells,
+    suspect_columns,
+)
 
 SMALL = 2**20  # values, 8 MB: what may be kept without being asked for
+_NEAR_ORIGIN = 30  # deviations. Such rows keep their digits uncentred, which is thrice as quick
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,8 @@ class Training:
     sample: Sample  # every class has a labelled row; of shards, only the rows kept
     rows: ClassRows
     coordinates: Coordinates
+    wild: WildCells  # `sample` has been mended of them
+    whole: "Training | None" = None  # of a fold, the training set that it was taken from
 
     @property
     def is_wide(self) -> bool:
@@ -53,7 +63,11 @@ class Training:
         weights = np.zeros((len(scale), 1))
         used = np.flatnonzero(scale)
         weights[used, 0] = generator.standard_normal(len(used)) * scale[used]
-        return project(self.sample.X, self.coordinates.origin, weights, self.rows.index).ravel()
+        X = self.sample.X
+        origin = self.coordinates.origin
+        if np.abs(origin * scale).max() > _NEAR_ORIGIN:
+            return project(X, origin, weights, self.rows.index).ravel()
+        return (X @ weights[:, 0])[self.rows.index] - origin @ weights[:, 0]
 
     @cached_property
     def units(self) -> Integers | None:
@@ -77,24 +91,44 @@ class Training:
         return replace(exact, class_scatter=found.covariances() * exact.freedom[:, None, None])
 
 
+@np.errstate(over="ignore", invalid="ignore")  # the coordinates refuse what overflows
 def make_training(
-    sample: Sample, *, per_class: bool, statistics: ClassStatistics | None = None
+    sample: Sample,
+    *,
+    per_class: bool,
+    suspects: Integers | Literal["auto"] = NO_COLUMNS,
+    statistics: ClassStatistics | None = None,
+    whole: Training | None = None,
 ) -> Training:
-    """`per_class` asks for each class's covariance. Pass `statistics` if they are known."""
+    """`per_class` asks for each class's covariance. Pass `statistics` if they are known.
+
+    The columns `suspects` are searched for wild cells.
+    """
     rows = ClassRows.of(sample.y, len(sample.classes), sample.weights)
     n = len(rows.index)
     d = sample.X.shape[1]
-    c = len(sample.classes)
-    with np.errstate(over="ignore", invalid="ignore"):  # the coordinates refuse what overflows
-        if statistics is None and is_wide(n, d):
-            return Training(sample, rows, Span(sample.X, rows))
-        if statistics is None:
-            statistics = gather(sample.X, rows, per_class=per_class or is_cheap_per_class(n, d, c))
-        return Training(sample, rows, Scaled(statistics))
+    per_class = per_class or (whole is None and is_cheap_per_class(n, d, len(sample.classes)))
+    if statistics is None and not is_wide(n, d):
+        statistics = gather(sample.X, rows, per_class=per_class)
+    if isinstance(suspects, str):
+        suspects = suspect_columns(sample.X, rows, statistics)
+    sample, wild = mend_wild_cells(sample, rows, suspects)
+    if wild.warnings and statistics is not None:
+        statistics = gather(sample.X, rows, per_class=per_class)
+    left_out = wild.nearly_constant
+    coordinates = (
+        Span(sample.X, rows, left_out) if statistics is None else Scaled(statistics, left_out)
+    )
+    return Training(sample, rows, coordinates, wild, whole)
 
 
 def is_wide(n: int, d: int) -> bool:
     return d >= n
+
+
+def has_few_rows(n: int, d: int) -> bool:
+    """Under ten a feature, so that the training rows flatter any fit."""
+    return n < 10 * d
 
 
 def is_cheap_per_class(n: int, d: int, c: int) -> bool:

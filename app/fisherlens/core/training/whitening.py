@@ -10,7 +10,8 @@ from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics import linalg
 from fisherlens.core.numerics.arrays import Floats, blocks
 from fisherlens.core.options.base import ProjectionOptions
-from fisherlens.core.training.regularisation import choose_pooling, choose_shrinkage
+from fisherlens.core.training.pooling import choose_pooling
+from fisherlens.core.training.shrinkage import choose_shrinkage
 from fisherlens.core.training.training import Training
 from fisherlens.core.wording import listed
 
@@ -25,11 +26,9 @@ class Whitened:
         # A weight brings no news, but at a given shrinkage it stands for that many rows exactly.
         summary = training.summary
         self.sizes = summary.counts.astype(float) if options.shrinkage == "auto" else summary.sizes
-        self.shrinkage = self._choose_shrinkage(options.shrinkage)
-        # The least ridge that makes a singular covariance invertible gives the limit as it nears 0.
-        singular = self.coordinates.within_rank < len(self.coordinates.pooled)
-        least = max(linalg.NEGLIGIBLE, 3e-8 * float(self.coordinates.eigenvalues.min(initial=1)))
-        self.ridge = max(self.shrinkage, least) if singular else self.shrinkage
+        given = options.shrinkage
+        self.shrinkage = choose_shrinkage(training, self.priors) if given == "auto" else given
+        self.ridge = max(self.shrinkage, self._least_ridge())
         shrunk = (1 - self.ridge) * self.coordinates.pooled
         linalg.add_to_diagonal(shrunk, self.ridge)
         factor = np.linalg.cholesky(shrunk)
@@ -37,18 +36,11 @@ class Whitened:
         self._offset = self.priors @ self.coordinates.means
         self.means: Floats = (self.coordinates.means - self._offset) @ self.basis  # (c, r)
 
-    def _choose_shrinkage(self, given: float | Literal["auto"]) -> float:
-        if given != "auto":
-            return given
-        coordinates = self.coordinates
-        c = len(self.priors)
-        n_features = int(np.count_nonzero(coordinates.inverse_scale))
-        # A weight or a repeat brings no news of the covariance, so count rows, or distinct rows
-        # where the ranks give their number away.
-        freedom = int(self.training.summary.counts.sum()) - c
-        if coordinates.within_rank + c - 1 == coordinates.rank < n_features:
-            freedom = coordinates.within_rank
-        return choose_shrinkage(coordinates.eigenvalues, n_features, freedom)
+    def _least_ridge(self) -> float:
+        """The least that makes a singular covariance invertible gives the limit as it nears 0."""
+        if self.coordinates.within_rank == len(self.coordinates.pooled):
+            return 0.0
+        return max(linalg.NEGLIGIBLE, 3e-8 * float(self.coordinates.eigenvalues.min(initial=1)))
 
     @property
     def unbounded(self) -> bool:

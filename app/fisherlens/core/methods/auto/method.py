@@ -7,7 +7,6 @@ search, which is run again inside each outer fold like any other method's fit.
 from dataclasses import replace
 
 from fisherlens.core.data.sample import Outline
-from fisherlens.core.evaluation.folds import count_folds
 from fisherlens.core.methods.auto.search import Search
 from fisherlens.core.methods.auto.trials import (
     CandidateOptions,
@@ -28,7 +27,7 @@ from fisherlens.core.options.min_error import MinErrorOptions
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.result import AutoDetails, Candidate
 from fisherlens.core.training.fit import Fit, count_components
-from fisherlens.core.training.training import Training
+from fisherlens.core.training.training import Training, has_few_rows
 
 _FINAL_STARTS = 12
 _UNCHOSEN = (
@@ -68,7 +67,7 @@ def _compare(
     training = finder.whitened.training
     trials = Trials(finder.whitened, base, observer)
     search = Search(trials, finder, base)
-    few_rows = count_folds(base, len(training.rows.index), len(training.sample.features)) > 0
+    few_rows = has_few_rows(len(training.rows.index), len(training.sample.features))
     return search.fewest(few_rows=few_rows) if k is None else search.at(k), trials.done
 
 

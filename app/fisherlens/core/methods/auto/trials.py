@@ -12,7 +12,6 @@ from fisherlens.core.evaluation.folds import Folds, split
 from fisherlens.core.evaluation.validation import effective_size
 from fisherlens.core.methods.fisher.method import fit_lda
 from fisherlens.core.methods.min_error.method import ViewFinder
-from fisherlens.core.methods.min_error.overfitting import effective_rows
 from fisherlens.core.methods.min_error.starts import FEW_COMPONENTS, count_starts
 from fisherlens.core.model.decision import classify
 from fisherlens.core.model.gaussians import Gaussians
@@ -21,6 +20,7 @@ from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.options.fisher import LdaOptions
 from fisherlens.core.options.min_error import MinErrorOptions
 from fisherlens.core.progress import SILENT, Observer
+from fisherlens.core.training.statistics import effective_rows
 from fisherlens.core.training.training import Training
 from fisherlens.core.training.whitening import Whitened
 
@@ -71,7 +71,7 @@ class Trials:
         held = np.concatenate([np.empty(0, np.intp), *(fold.held for fold in self.folds)])
         self.y = sample.y[held]
         self.units = folds.units_of(held)
-        weights = np.ones(len(held)) if sample.weights is None else sample.weights[held]
+        weights = sample.weights_of(held)
         self.weights = weights_at_priors(self.y, weights, whitened.priors)
         self.row = float(self.weights @ self.weights)  # the weight of a typical held-out row
 

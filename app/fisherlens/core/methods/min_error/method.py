@@ -45,7 +45,9 @@ class ViewFinder:
     def __init__(self, training: Training, options: MinErrorOptions) -> None:
         unpooled = options.pooling != "auto" and options.pooling < _NO_POOLING
         if unpooled and not training.is_wide and not training.has_class_scatter:
-            training = make_training(training.sample, per_class=True)
+            training = make_training(
+                training.sample, per_class=True, suspects=training.wild.suspects
+            )
         self.whitened = Whitened(training, options)
         self.seed = options.seed
         if unpooled:

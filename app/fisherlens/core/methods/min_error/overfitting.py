@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.numerics.arrays import Floats
+from fisherlens.core.training.statistics import effective_rows
 from fisherlens.core.training.whitening import Whitened
 
 # Found on real and generated tables. Within a factor of two of these, test errors hardly differ.
@@ -52,11 +53,6 @@ class Overfitting:
         inverse = np.linalg.inv(V.T @ V)
         ratio = inverse @ (V.T @ charged)
         return float(np.trace(ratio)), 2 * (charged - V @ ratio) @ inverse
-
-
-def effective_rows(priors: Floats, sizes: Floats | Integers) -> float:
-    """What the rows are worth under the priors: less, when a small class is weighted up."""
-    return 1 / float(priors**2 @ (1 / sizes))
 
 
 def _along_discriminants(whitened: Whitened) -> tuple[float, float]:

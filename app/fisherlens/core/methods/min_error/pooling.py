@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import gammaln
 
-from fisherlens.core.methods.min_error.overfitting import effective_rows
 from fisherlens.core.model.decision import classify
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.training.fit import Fit
-from fisherlens.core.training.statistics import ClassRows
+from fisherlens.core.training.statistics import ClassRows, effective_rows
 from fisherlens.core.training.training import SMALL
 
 _LEAST_POOLING = 0.01  # even a large class can be flat in some direction

@@ -53,7 +53,7 @@ def _means(sample: Sample, rows: Integers) -> Floats:
     origin = np.full(d, np.nan)
     for block in blocks(len(rows), d):
         values = sample.X[rows[block]]
-        weights = np.ones(len(values)) if sample.weights is None else sample.weights[rows[block]]
+        weights = sample.weights_of(rows[block])
         known = ~np.isnan(values)
         origin = np.where(np.isnan(origin), np.fmax.reduce(values), origin)
         sums += weights @ np.where(known, values - origin, 0)

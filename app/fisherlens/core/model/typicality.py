@@ -1,0 +1,153 @@
+"""How like the training rows a new row is, judged by rows that were held out of the fit.
+
+Three measures are taken of a row, since it can be absurd in ways that W ignores:
+
+- `view`: how far it lies from its nearest class in the projection
+- `spread`: how far it lies from the center in the scaled features
+- `size`: how far it lies from a row of zeros. Values in too small a unit come close to that
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fisherlens.core.model.gaussians import Gaussians
+from fisherlens.core.numerics.arrays import Booleans, Floats
+
+ODD = 0.05  # a typicality below it counts toward drift
+
+# Of the rows under any typicality, the share that `spread` picks. `view` tells far more.
+_SPREAD_SHARE = 0.1
+# For each measure, the chance at which an ordinary row would be far. It is a tenth of the
+# promised one in a thousand, as it comes from extrapolating a tail.
+_FAR_CHANCE = 1e-4
+_LEAST_MARGIN = 2  # times the distance of the furthest held-out row
+_MOST_MARGIN = 100
+_CLEAR_OF_ZERO = 3  # deviations. Nearer than that, as counts may be, a row of zeros is ordinary
+_TAILS = np.geomspace(1, 1e-4, 81)  # the shares of rows that lie beyond the stored quantiles
+
+
+class Measures(NamedTuple):
+    """Each has a value for each row."""
+
+    view: Floats
+    spread: Floats
+    size: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Gauge:
+    """Takes `spread` and `size`, as sums of squares of the scaled features."""
+
+    center: Floats  # (d,)
+    scale: Floats  # (d,), 0 for a feature that is left out
+
+    def read(self, centred: Floats) -> tuple[Floats, Floats]:
+        """Of rows less the center, or of one such row. They are spoilt."""
+        weights, pull, of_center = self._terms
+        along = centred.dot(pull)
+        spread = np.square(centred, out=centred).dot(weights)
+        return spread, spread + along + of_center
+
+    def is_on_centers_side(self, spread: Floats, size: Floats) -> Booleans:
+        """Of a row of zeros. If some training rows are not, then zeros lie among them."""
+        return size + self._terms[2] > spread
+
+    @cached_property
+    def _terms(self) -> tuple[Floats, Floats, float]:
+        weights = np.where(self.scale > 0, self.scale, np.inf) ** -2
+        pull = self.center * weights
+        return weights, 2 * pull, float(pull @ self.center)
+
+
+def view_distance(classes: Gaussians, Y: Floats, log_likelihoods: Floats) -> Floats:
+    """The squared distance to the nearest class, over the root of the mean of those to all.
+
+    A row that is far out but plainly of one class is thus less odd than one between classes.
+    """
+    nearest, mean = classes.nearest_and_mean_distance(Y, log_likelihoods)
+    distance: Floats = nearest / (mean + 1) ** 0.5
+    return distance
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The measures of held-out rows. A row past a limit is far beyond all of them."""
+
+    tails: Floats  # (m,), from 1 down to 0: the share of rows that lie beyond each quantile
+    view: Floats  # (m,), the quantiles. The last is the limit
+    spread: Floats
+    least_size: float  # -1 where a row of zeros would be ordinary
+    odd_shares: Floats  # (c,), of the rows nearest to each class. A broad class has more
+
+    @classmethod
+    def of(cls, measures: Measures, log_likelihoods: Floats, weights: Floats) -> Self:
+        n, c = log_likelihoods.shape
+        tails = np.concatenate([_TAILS[_TAILS * (n + 1) > 1], [1 / (n + 1), 0]])
+        view = _quantiles(measures.view, weights, tails[:-1])
+        spread = _quantiles(measures.spread, weights, tails[:-1])
+        is_clear_of_zero = measures.size.min() > _CLEAR_OF_ZERO**2
+        reference = cls(
+            tails=tails,
+            view=np.append(view, _limit(measures.view + 1) - 1),
+            spread=np.append(spread, _limit(measures.spread**0.5) ** 2),
+            least_size=_limit(measures.size**-0.5) ** -2 if is_clear_of_zero else -1,
+            odd_shares=np.empty(c),
+        )
+        nearest = log_likelihoods.argmax(axis=1)
+        odd = np.bincount(nearest, reference.typicality(measures) < ODD, c)
+        # By Laplace's rule, so that a class of few rows is given the benefit of the doubt.
+        return replace(reference, odd_shares=(odd + 1) / (np.bincount(nearest, minlength=c) + 2))
+
+    def is_within_limits(self, measures: Measures) -> Booleans:
+        """False also for a row with a gap."""
+        view, spread, size = measures
+        near: Booleans = (view < self.view[-1]) & (spread < self.spread[-1])
+        return near & (size > self.least_size)
+
+    def is_usual_among(self, measures: Measures) -> Booleans:
+        """Which of other rows are within these limits, if those grow as the median has."""
+        usual = np.ones(len(measures.view), bool)
+        middle = np.searchsorted(-self.tails, -0.5)
+        for values, quantiles in ((measures.view, self.view), (measures.spread, self.spread)):
+            growth = max((np.median(values) + 1) / (quantiles[middle] + 1), 1)
+            usual &= values + 1 <= growth * (quantiles[-1] + 1)
+        return usual
+
+    def typicality(self, measures: Measures) -> Floats:
+        """From 0 to 1, and evenly spread over rows that are like the held-out ones. 0 is far."""
+        view_levels, spread_levels = self._levels
+        by_view = np.interp(measures.view, self.view, view_levels)
+        by_spread = np.interp(measures.spread, self.spread, spread_levels)
+        typicality: Floats = np.minimum(by_view, by_spread) * (measures.size > self.least_size)
+        return typicality
+
+    @cached_property
+    def _levels(self) -> tuple[Floats, Floats]:
+        """By Šidák's rule, the lesser of the two is evenly spread if they are independent."""
+        within = 1 - self.tails
+        return 1 - within ** (1 / (1 - _SPREAD_SHARE)), 1 - within ** (1 / _SPREAD_SHARE)
+
+
+def _quantiles(values: Floats, weights: Floats, tails: Floats) -> Floats:
+    """A new row passes the i-th greatest of n with the chance i / (n + 1)."""
+    order = np.argsort(-values)
+    beyond = np.cumsum(weights[order])
+    return np.interp(tails, beyond / (beyond[-1] + weights.mean()), values[order])
+
+
+def _limit(distances: Floats) -> float:
+    """Where a Pareto tail, fitted to the greatest distances as Hill does, runs out.
+
+    It allows for the error of the tail's index, so it lies far out where rows are few.
+    """
+    n = len(distances)
+    m = math.isqrt(n - 1)
+    logs = np.log(np.maximum(np.sort(distances)[-m - 1 :], 1e-100))
+    excess = float((logs - logs[0]).sum())
+    reach = logs[0] + excess * ((m / ((n + 1) * _FAR_CHANCE)) ** (1 / max(m, 1)) - 1)
+    margin = min(max(reach - logs[-1], math.log(_LEAST_MARGIN)), math.log(_MOST_MARGIN))
+    return math.exp(logs[-1] + margin)
