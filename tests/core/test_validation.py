@@ -191,3 +191,46 @@ def test_groups_that_err_together_widen_the_standard_error(method):
     found = fisherlens.fit(X, y[groups], method, groups=groups, cv=5, **source).result.validation
     by_groups = np.sqrt(found.error * (1 - found.error) / len(y))
     assert found.standard_error == pytest.approx(by_groups, rel=0.15)
+
+
+@pytest.mark.parametrize("n", [300, 480, 520, 3000, 40_000])
+def test_probabilities_imply_the_real_error_however_many_the_rows(n):
+    """Heavy tails make a Gaussian rule overconfident, also with ten rows a feature or more."""
+    generator = np.random.default_rng(0)
+    y = np.arange(n + 8000) % 4
+    X = generator.normal(size=(len(y), 50)) * generator.choice([0.3, 2], (len(y), 1))
+    X[:, :4] += 3 * np.eye(4)[y]
+    model = fisherlens.fit(X[:n], y[:n])
+    implied = 1 - model.predict_proba(X[n:]).max(axis=1).mean()
+    real = model.score(X[n:], y[n:]).error
+    assert implied == pytest.approx(real, rel=0.2)
+    assert model.result.validation.error == pytest.approx(real, rel=0.25)
+
+
+def test_a_large_table_holds_out_one_sample_with_enough_of_its_rarest_class():
+    common = fisherlens.fit(*table(sizes=(40_000, 50_000))).result.validation
+    assert (common.folds, common.n_samples) == (1, 3000)
+    rare = fisherlens.fit(*table(sizes=(40_000, 50_000, 100))).result.validation
+    assert sum(rare.confusion[2]) == 10
+
+
+def test_a_large_table_of_few_groups_holds_out_each_in_turn():
+    X, y = table(sizes=(20_000, 20_000))
+    found = fisherlens.fit(X, y, groups=np.arange(len(y)) % 20).result.validation
+    assert (found.folds, found.n_samples) == (5, len(y))
+
+
+def test_a_fold_s_statistics_are_those_of_its_rows_even_if_it_lacks_a_column_s_whole_spread():
+    X, y = table()
+    X[:, 0] = 0
+    X[7, 0] = 0.1
+    training = training_of(X, y)
+    for rest, _ in split(training, Folds.deal(training, 3, seed=0), per_class=True):
+        direct = make_training(rest.sample, per_class=True)
+        assert_allclose(rest.statistics.class_scatter, direct.statistics.class_scatter, atol=1e-10)
+        assert_allclose(rest.coordinates.scale, direct.coordinates.scale)
+
+
+def test_the_confusion_matrix_of_very_many_classes_is_left_out():
+    found = fisherlens.fit(*table(sizes=[3] * 1001, d=3, apart=100)).result.validation
+    assert (found.confusion, len(found.recall)) == ([], 1001)
