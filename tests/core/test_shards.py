@@ -7,12 +7,12 @@ from numpy.testing import assert_allclose
 
 import fisherlens
 from fisherlens import InvalidInput
+from fisherlens.core.data.groups import GroupKeys
 from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.fitting import estimate_memory, fit_sample
 from fisherlens.core.methods.registry import parse_options
 from fisherlens.core.shards.joint_fit import fit_shards
 from fisherlens.core.shards.planning import (
-    check_shards,
     estimate_shard_memory,
     merge_outlines,
     row_share,
@@ -86,12 +86,58 @@ def test_validation_on_a_sample_says_so(method):
     assert model.score(X, y).error < fisherlens.fit(X, y).score(X, y).error + 0.02
 
 
-def test_what_shards_cannot_do_is_refused():
-    outline = Outline(1000, ("a", "b"), {"x": 500, "y": 500}, n_groups=10)
+def test_shards_with_other_features_are_refused():
+    outline = Outline(1000, ("a", "b"), {"x": 500, "y": 500})
     with pytest.raises(InvalidInput, match="'b', 'c'"):
         merge_outlines([outline, replace(outline, features=("a", "c"))])
-    with pytest.raises(InvalidInput, match="group"):
-        check_shards(parse_options("lda", {"cv": 5}), outline)
+
+
+def visits():
+    """Three shards of the same forty people, in different orders. The classes are noise."""
+    X, y = noise(0, [20, 20], 60)
+    generator = np.random.default_rng(0)
+    people = [generator.permutation(40) for _ in range(3)]
+    return [sample_of(X[p] + generator.normal(0, 0.05, X.shape), y[p]) for p in people], people
+
+
+def fit_keyed(parts, keys, share=1):
+    options = parse_options("lda", {"cv": 5})
+    stored = (summarise(p, options, share, k).to_bytes() for p, k in zip(parts, keys, strict=True))
+    return fit_shards(map(ShardSummary.from_bytes, stored), parts, options)
+
+
+def keys_of(named=False, **columns):
+    values = np.column_stack(list(columns.values()))
+    return GroupKeys(columns=list(columns), values=values, named=named)
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_group_holds_across_shards_though_it_repeats_in_none(named):
+    parts, people = visits()
+    keys = [keys_of(sample=p + 100 * i, patient=p) for i, p in enumerate(people)]
+    if named:
+        keys[1] = keys_of(named=True, Patient=people[1])
+    model, kept, _ = fit_keyed(parts, keys)
+    assert np.bincount(kept.groups).tolist() == [3] * 40
+    assert model.result.validation.error > 0.3
+    assert any("`group=none`" in warning for warning in model.result.warnings) != named
+    assert fit_keyed(parts, [None] * 3).model.result.validation.error < 0.1
+
+
+def test_keys_follow_the_rows_that_are_kept():
+    parts, people = visits()
+    parts[0].X[3, 0] = np.nan
+    for part, person in zip(parts, people, strict=True):
+        part.X[:, 1] = person
+    kept = fit_keyed(parts, [keys_of(patient=p) for p in people], share=0.8).kept
+    assert len(kept.y) < 119
+    assert len(set(zip(kept.groups, kept.X[:, 1], strict=True))) == len(set(kept.groups))
+
+
+def test_a_shard_without_the_group_is_named():
+    parts, people = visits()
+    model = fit_keyed(parts, [keys_of(patient=people[0]), None, keys_of(patient=people[2])]).model
+    assert "shard 2 are not grouped by 'patient'" in " ".join(model.result.warnings)
 
 
 def test_the_memory_for_shards_does_not_grow_with_their_number():

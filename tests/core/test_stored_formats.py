@@ -50,4 +50,4 @@ def test_a_model_of_the_first_format_labels_every_row_and_says_why_it_cannot_rej
 def test_a_shard_that_was_gathered_before_an_upgrade_is_fitted_after_it(number):
     summary = ShardSummary.from_bytes((FOLDER / f"shard-{number}.npz").read_bytes())
     model, _, _ = fit_shards([summary], (), parse_options("lda", {}))
-    assert_allclose(model.W, expected(number)["shard_W"])
+    assert_allclose(model.W, expected(min(number, 2))["shard_W"])  # later ones have the same rows

@@ -202,3 +202,20 @@ def test_a_stored_dataset_is_matched_as_its_file_is(api):
     url = f"/v1/jobs/{id}/score"
     by_id = api.ok("POST", url, json={"dataset": upload(api, content)["id"]})
     assert by_id["confusion"] == api.ok("POST", url, content=content)["confusion"]
+
+
+def test_an_id_that_repeats_is_the_group_of_a_fit_and_no_concern_of_new_rows(api):
+    content = from_columns(patient=np.arange(len(Y)) % 6, a=A, b=B, c=C, label=Y)
+    dataset = upload(api, content)
+    assert (dataset["group"], dataset["group_guessed"], dataset["n_groups"]) == ("patient", True, 6)
+    assert "`group=none`" in dataset["warnings"][-1]
+    assert upload(api, content, group="none")["n_groups"] is None
+    id = fit(api, content, cv="10")
+    assert api.result(id)["validation"]["folds"] <= 6
+    warnings = " ".join(api.job(id)["warnings"])
+    assert "`group=none`" in warnings
+    assert "cv is 10" in warnings
+    assert "group" not in str(api.ok("POST", f"/v1/jobs/{id}/score", content=content)["warnings"])
+    assert len(projected(api, id, files={"file": content}, data={"group": "none"})) == len(Y)
+    named = api.post("/v1/fit", files={"file": content}, data={"group": "patient", "cv": "10"})
+    assert named.status_code == 422

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.harness import WINE, blobs, eventually
+from tests.tables.files import from_columns
 
 
 def upload_shards(api, count):
@@ -39,3 +40,16 @@ def test_shards_that_are_not_one_table_are_refused(api, fault):
     first = api.upload(*blobs())
     second = first if fault == "twice" else api.upload(*blobs(d=5))
     assert api.post("/v1/jobs", json={"dataset": [first, second]}).status_code == 422
+
+
+@pytest.mark.parametrize("fields", [{}, {"group": "patient"}])
+def test_a_file_for_each_patient_gives_a_group_for_each(api, fields):
+    shards = []
+    for person in range(4):
+        a, b = blobs(n=12, d=2, seed=person)[0].T
+        content = from_columns(patient=[f"P{person}"] * 12, a=a, b=b, label=[person % 2] * 12)
+        shards.append(api.ok("POST", "/v1/datasets", files={"file": content}, data=fields)["id"])
+    id = api.fit(shards, cv=4)
+    assert api.result(id)["validation"]["n_samples"] == 48
+    of_ids = [warning for warning in api.job(id)["warnings"] if "repeats" in warning]
+    assert ["4 groups" in warning for warning in of_ids] == ([] if fields else [True])

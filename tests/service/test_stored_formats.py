@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fisherlens import Model
+from tests.harness import blobs
 from tests.tables.files import from_columns
 
 
@@ -65,3 +66,25 @@ def test_what_format_1_knew_of_gaps_is_carried_over(opened):
     assert score == expected["scene score"]
     content = from_columns(a=[0, 1, 2], b=[1, 2, 65535], c=[0, 1, 2], label=["class 0"] * 3)
     assert api.ok("POST", f"/v1/jobs/{names['measured']}/score", content=content)["n_samples"] == 3
+
+
+def test_groups_that_were_stored_without_keys_give_no_held_out_error_among_shards(opened):
+    api, _ = opened("format-1")
+    old = next(each for each in api.ok("GET", "/v1/datasets")["items"] if each["n_groups"])
+    X, y = blobs(d=old["n_features"])
+    columns = dict(zip(old["features"], X.T, strict=True))
+    new = api.ok("POST", "/v1/datasets", content=from_columns(**columns, **{old["label"]: y}))
+    id = api.fit([old["id"], new["id"]], cv=5)
+    assert api.result(id)["validation"] is None
+    assert "Upload the shards again" in " ".join(api.job(id)["warnings"])
+    assert api.result(api.fit([old["id"]], cv=5))["validation"]
+
+
+def test_stored_keys_match_those_of_a_new_upload(opened):
+    api, expected = opened("format-3")
+    assert as_far_as(api.ok("GET", "/v1/datasets"), expected["datasets"]) == expected["datasets"]
+    old = expected["datasets"]["items"][0]
+    a, b = blobs(n=12, d=2)[0].T
+    content = from_columns(patient=[f"P{i}" for i in range(12)], a=a, b=b, label="pq" * 6)
+    id = api.fit([old["id"], api.ok("POST", "/v1/datasets", content=content)["id"]])
+    assert "its 12 groups" in " ".join(api.job(id)["warnings"])

@@ -18,7 +18,7 @@ from fisherlens.core.shards.joint_fit import fit_shards
 from fisherlens.core.shards.summary import ShardSummary, summarise
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.blobs.base import Payload
-from fisherlens.jobs.datasets import load_ids, load_sample
+from fisherlens.jobs.datasets import load_group_keys, load_ids, load_sample
 from fisherlens.jobs.ending import close_job, end_job, fail_job
 from fisherlens.jobs.errors import Unavailable
 from fisherlens.jobs.incomplete import Restoring
@@ -151,7 +151,9 @@ def _fit_shards(
 def _gather(backend: Backend, job: StoredJob, options: Options, part: str) -> None:
     store = backend.store
     sample = _load_shard(backend, job, int(part))
-    store.write_files(job, SHARDS, {part: summarise(sample, options, job.row_share).to_bytes()})
+    keys = load_group_keys(store, store.get(StoredDataset, job.owner, job.shards[int(part)]))
+    summary = summarise(sample, options, job.row_share, keys)
+    store.write_files(job, SHARDS, {part: summary.to_bytes()})
     # No task waits for another: the last shard to finish queues the fit.
     if read_outcome(store, job):
         store.blobs.delete_folder(file_path(job, SHARDS))

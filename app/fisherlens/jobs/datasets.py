@@ -3,6 +3,7 @@
 import numpy as np
 import orjson
 
+from fisherlens.core.data.groups import GroupKeys
 from fisherlens.core.data.sample import UNLABELLED, Sample
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.jobs.blobs.base import Payload
@@ -14,9 +15,13 @@ from fisherlens.jobs.store import Store
 from fisherlens.tables.options import ReadOptions
 from fisherlens.tables.table import Table
 
+_GROUP_KEYS = "group-keys.npy"
+_OPTIONAL_ARRAYS = ("weights.npy", "groups.npy", "lines.npy")  # of the sample
+
 
 def describe(table: Table, name: str | None, options: ReadOptions) -> Description:
     outline = table.sample.outline()
+    keys = table.group_keys
     return Description(
         name=name,
         n_samples=outline.n_samples,
@@ -26,6 +31,10 @@ def describe(table: Table, name: str | None, options: ReadOptions) -> Descriptio
         ignored_columns=dict(table.ignored_columns),
         label=table.label,
         label_guessed=table.label_guessed,
+        group=table.group,
+        group_guessed=bool(table.group and keys and not keys.named),
+        group_columns=list(keys.columns) if keys else [],
+        group_warning=table.group_warning,
         counts=outline.counts,
         dropped_rows=table.dropped_rows,
         missing_values=options.missing_values,
@@ -56,6 +65,7 @@ def save_dataset(
     optional: dict[str, Payload | None] = {
         "weights.npy": sample.weights,
         "groups.npy": sample.groups,
+        _GROUP_KEYS: table.group_keys.values if table.group_keys else None,
         "lines.npy": sample.lines if first_line is None else None,
         "ids.json": None if table.ids is None else orjson.dumps(table.ids),
         INCOMPLETE_FILE: None if table.incomplete is None else pack_incomplete(table.incomplete),
@@ -96,7 +106,11 @@ def _narrowed(X: Floats) -> Payload:
 
 
 def load_sample(store: Store, record: StoredDataset) -> Sample:
-    names = ("X.npy", "y.npy", *(name for name in record.optional_files if name.endswith(".npy")))
+    names = (
+        "X.npy",
+        "y.npy",
+        *(name for name in record.optional_files if name in _OPTIONAL_ARRAYS),
+    )
     arrays = {name: store.read_array(record, record.folder, name) for name in names}
     return Sample(
         X=arrays["X.npy"].astype(float, copy=False),
@@ -107,6 +121,17 @@ def load_sample(store: Store, record: StoredDataset) -> Sample:
         groups=arrays.get("groups.npy"),
         lines=arrays.get("lines.npy", lines_from(record.first_line, record.description.n_samples)),
         gaps=record.description.gaps,
+    )
+
+
+def load_group_keys(store: Store, record: StoredDataset) -> GroupKeys | None:
+    table = record.description
+    if not table.group_columns:
+        return None
+    return GroupKeys(
+        columns=table.group_columns,
+        values=store.read_array(record, record.folder, _GROUP_KEYS),
+        named=table.group is not None and not table.group_guessed,
     )
 
 

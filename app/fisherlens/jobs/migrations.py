@@ -30,6 +30,17 @@ def _dataset_apart_from_its_reply(record: Document) -> Document:
     return record | {"description": absent | reply | changed, "first_line": None}
 
 
+def _dataset_with_group_keys(record: Document) -> Document:
+    """Format 2 had groups only if they were asked for, and kept neither their column nor keys."""
+    added: Document = {
+        "group": None,
+        "group_guessed": False,
+        "group_columns": [],
+        "group_warning": None,
+    }
+    return record | {"description": record["description"] | added}
+
+
 def _job_with_a_rule_for_gaps(record: Document) -> Document:
     added = {
         "codes": split_list(record["missing_values"]),
@@ -48,7 +59,8 @@ def with_format(rows: Document) -> Document:
     return {"format": 1} | rows
 
 
-DATASET = Format("dataset", (_dataset_apart_from_its_reply,))  # its record and its arrays
+# A dataset's format is that of its record and its arrays.
+DATASET = Format("dataset", (_dataset_apart_from_its_reply, _dataset_with_group_keys))
 INCOMPLETE_ROWS = Format("table of incomplete rows")
 JOB = Format("job", (_job_with_a_rule_for_gaps,))
 OUTCOME = Format("outcome")  # with the pages of points

@@ -42,6 +42,12 @@ class Description(Frozen):
     ignored_columns: dict[str, str]  # the reason for each
     label: str | None
     label_guessed: bool
+    group: str | None  # the column
+    group_guessed: bool  # it is an id that repeats, and nobody named it
+    group_columns: list[str]  # whose keys are stored: the one that was named, or all the ids
+    group_warning: (
+        str | None
+    )  # apart from `warnings`, as it holds only for a fit of this table alone
     counts: dict[str, int]  # rows by label, in the order of the classes
     dropped_rows: int
     missing_values: str | None

@@ -38,6 +38,10 @@ class Dataset(Shape):
     features: list[str]
     label: str | None = Field(description="The label column; null for an unlabelled table")
     label_guessed: bool
+    group: str | None = Field(
+        None, description="The column whose equal values keep rows in one fold"
+    )
+    group_guessed: bool = Field(False, description="Whether that is an id which nobody named")
     classes: list[ClassCount]
     ignored_columns: list[IgnoredColumn]
     dropped_rows: int

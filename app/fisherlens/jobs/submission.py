@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from redis import RedisError
@@ -17,7 +17,7 @@ from fisherlens.core.errors import InvalidInput
 from fisherlens.core.fitting import check, estimate_memory
 from fisherlens.core.methods.registry import parse_options
 from fisherlens.core.model.model import Model
-from fisherlens.core.options.base import Options
+from fisherlens.core.options.base import Options, ProjectionOptions
 from fisherlens.core.options.lists import split_list
 from fisherlens.core.shards.planning import (
     check_shards,
@@ -26,7 +26,7 @@ from fisherlens.core.shards.planning import (
     row_share,
 )
 from fisherlens.core.training.checks import constant_features
-from fisherlens.core.wording import listed
+from fisherlens.core.wording import counted, listed
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.errors import Conflict, QueueFull
 from fisherlens.jobs.fields import JobFields
@@ -68,6 +68,7 @@ class CheckedOrder:
     outline: Outline  # of the whole table
     row_share: float
     labelled: bool
+    group_warnings: list[str]
 
 
 def take_order(backend: Backend, owner: str, values: Mapping[str, Any]) -> Order:
@@ -101,13 +102,19 @@ def find_datasets(store: Store, order: Order, ids: str | list[str]) -> list[Desc
 def check_order(
     backend: Backend, order: Order, datasets: Sequence[Description], sharded: bool
 ) -> CheckedOrder:
-    options = order.options
     source = order.source
     # A new scene's label must have been asked for, or be the column that the source learnt from.
     labelled = source is None or not datasets[0].label_guessed or _same_label(datasets[0], source)
     outlines = [dataset.outline(labelled=labelled) for dataset in datasets]
+    order, of_groups = (order, []) if sharded else _within_groups(order, datasets[0])
+    options = order.options
     if sharded:
         _check_one_label(datasets)
+        # The fit chooses afresh among the ids of all the shards, and may find other groups.
+        outlines = [
+            replace(outline, n_groups=None) if shard.group_guessed else outline
+            for outline, shard in zip(outlines, datasets, strict=True)
+        ]
         outline = merge_outlines(outlines)
         for shard in datasets:
             positions(outline.features, shard.features, shard.repeated_features)
@@ -129,7 +136,7 @@ def check_order(
             "components, or upload the rows as shards."
         )
         raise InvalidInput("job_too_large", detail)
-    return CheckedOrder(order, datasets, outline, share, labelled)
+    return CheckedOrder(order, datasets, outline, share, labelled, of_groups)
 
 
 def submit(
@@ -179,6 +186,17 @@ def _check_room(backend: Backend, owner: str) -> None:
         raise QueueFull("queue_full", detail)
 
 
+def _within_groups(order: Order, table: Description) -> tuple[Order, list[str]]:
+    """The order, and warnings of its groups. Those that nobody asked for cause no refusal."""
+    warnings = [table.group_warning] if table.group_warning else []
+    cv = (order.options.cv or 0) if isinstance(order.options, ProjectionOptions) else 0
+    if not (table.group_guessed and table.n_groups and table.n_groups < cv <= table.n_samples):
+        return order, warnings
+    warnings.append(f"cv is {cv}, but {counted(table.n_groups, 'group')} make only as many folds.")
+    options = order.options.model_copy(update={"cv": table.n_groups})
+    return replace(order, options=options), warnings
+
+
 def _check_one_label(shards: Sequence[Description]) -> None:
     names = {folded(shard.label): shard.label for shard in shards if shard.label}
     if len(names) > 1 and any(shard.label_guessed for shard in shards):
@@ -221,6 +239,7 @@ def _measured_values(checked: CheckedOrder) -> list[str]:
 
 def _warnings(checked: CheckedOrder) -> list[str]:
     warnings = [warning for dataset in checked.datasets for warning in dataset.warnings]
+    warnings += checked.group_warnings
     if len(checked.datasets) > 1:
         warnings += lookalikes(checked.outline.counts)
     if not checked.labelled:

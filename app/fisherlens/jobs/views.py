@@ -38,6 +38,7 @@ def view_dataset(record: StoredDataset) -> Dataset:
     changed = {
         "id": record.id,
         "n_features": len(table.features),
+        "warnings": [*table.warnings, *filter(None, [table.group_warning])],
         "classes": [ClassCount(label=label, count=count) for label, count in table.counts.items()],
         "ignored_columns": [
             IgnoredColumn(name=name, reason=reason)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from fisherlens.core.data.groups import Grouping, GroupKeys, choose_grouping
 from fisherlens.core.data.labels import lookalikes
 from fisherlens.core.data.numbers import readings
 from fisherlens.core.data.sample import UNLABELLED, GapRule, Sample
@@ -15,8 +16,10 @@ from fisherlens.tables.grid.cells import has_fractions
 from fisherlens.tables.grid.grid import Grid, Levels
 from fisherlens.tables.layout.transposing import transpose_hint
 from fisherlens.tables.options import Limits, ReadOptions
+from fisherlens.tables.roles.codes import check_codes
 from fisherlens.tables.roles.features import check_header, match_features
-from fisherlens.tables.roles.joining import join_labels
+from fisherlens.tables.roles.groups import id_keys, named_keys
+from fisherlens.tables.roles.joining import Joined, join_labels
 from fisherlens.tables.roles.label import (
     Labels,
     check_classes,
@@ -25,8 +28,8 @@ from fisherlens.tables.roles.label import (
     labels_in,
     no_labels,
 )
-from fisherlens.tables.roles.missing import check_nodata, resolve_gaps
-from fisherlens.tables.roles.non_features import EMPTY, check_numbers, id_column, non_features
+from fisherlens.tables.roles.missing import resolve_gaps
+from fisherlens.tables.roles.non_features import EMPTY, ID, check_numbers, id_column, non_features
 from fisherlens.tables.table import IgnoredColumn, Incomplete, JobColumns, Rows, Table
 
 _ASKED = "named in `ignore`"
@@ -36,17 +39,22 @@ _CODED_LABEL = re.compile(r"class|label|species|diagnos|target|categ|code", re.I
 class _Fields:
     """The columns that the form's fields name."""
 
-    def __init__(self, grid: Grid, options: ReadOptions, *, label_is_elsewhere: bool) -> None:
+    def __init__(self, grid: Grid, options: ReadOptions, apart: Grid | None = None) -> None:
         def one(field: str, value: str | None) -> int | None:
             try:
                 return grid.lookup.one(field, value) if value else None
             except InvalidInput as error:
                 raise InvalidInput(error.code, error.detail + transpose_hint(grid)) from None
 
-        self.unlabelled = (options.label or "").strip().lower() == "none"
-        self.label = None if self.unlabelled or label_is_elsewhere else one("label", options.label)
+        self.unlabelled = _is_none(options.label)
+        self.label = None if self.unlabelled or apart is not None else one("label", options.label)
         self.weight = one("weight", options.weight)
-        self.group = one("group", options.group)
+        self.ungrouped = _is_none(options.group)
+        group = None if self.ungrouped else options.group
+        self.group_apart = None  # a column of the `labels` file
+        if group and apart is not None and not apart.is_array and grid.lookup.find(group) is None:
+            self.group_apart = apart.lookup.find(group) if apart.header else None
+        self.group = one("group", group) if self.group_apart is None else None
         self.ignore = set(grid.lookup.several("ignore", options.ignore))
         self.features = grid.lookup.several("features", options.features)
         if self.label in self.features:
@@ -58,22 +66,29 @@ class _Fields:
         return {j for j in (label, self.weight, self.group) if j is not None} | self.ignore
 
 
+def _is_none(field: str | None) -> bool:
+    """A column of that name is given by its position."""
+    return (field or "").strip().lower() == "none"
+
+
 def assemble_table(
     grid: Grid, apart: Grid | None, options: ReadOptions, limits: Limits, like: JobColumns | None
 ) -> Table:
     """`apart` holds the labels, if they came apart from the features."""
-    fields = _Fields(grid, options, label_is_elsewhere=apart is not None)
-    labels = _labels(grid, apart, fields, options, like)
+    fields = _Fields(grid, options, apart)
+    labels, joined = _labels(grid, apart, fields, options, like)
     if like is None:
         check_classes(grid, labels)
     check_last_label(grid, labels)
-    reasons = non_features(grid, [labels.column])
-    ids = _ids(grid, reasons)
-    columns, reasons = _features(grid, fields, labels.column, reasons, like)
-    check_nodata(grid, columns, options)
+    found = non_features(grid, [labels.column], labels.levels.codes)
+    ids = _ids(grid, found)
+    columns, reasons = _features(grid, fields, labels.column, found, like)
+    check_codes(grid, columns, options)
     weights = _weights(grid, fields.weight)
-    groups = _groups(grid, fields.group)
+    keys = _group_keys(grid, joined, fields, found, columns)
     kept = resolve_gaps(grid, columns, labels.levels, options.missing, like)
+    grouping = _grouping(keys, labels.levels, kept.rows)
+    groups = grouping.groups
     y, classes = _among(labels.levels, kept.rows, by_value=bool(options.hints.codes))
     limits.check_classes(len(classes))
     warnings = [*grid.warnings, *labels.warnings, *_left_out(grid, reasons)]
@@ -108,6 +123,9 @@ def assemble_table(
         ids=[ids[i] for i in kept.rows.tolist()] if ids and dropped else ids,
         label=labels.name,
         label_guessed=labels.guessed,
+        group=grouping.column,
+        group_keys=keys and keys.take(kept.rows),
+        group_warning=grouping.warning,
         ignored_columns=[IgnoredColumn(grid.names[j], why) for j, why in sorted(reasons.items())],
         dropped_rows=dropped,
         warnings=warnings,
@@ -119,7 +137,7 @@ def assemble_table(
 
 
 def assemble_rows(grid: Grid, options: ReadOptions, like: JobColumns) -> Rows:
-    fields = _Fields(grid, options, label_is_elsewhere=False)
+    fields = _Fields(grid, options)
     reasons = non_features(grid, [fields.label])
     columns, _ = _features(grid, fields, fields.label, reasons, like)
     if options.header is None:
@@ -131,13 +149,17 @@ def assemble_rows(grid: Grid, options: ReadOptions, like: JobColumns) -> Rows:
 
 def _labels(
     grid: Grid, apart: Grid | None, fields: _Fields, options: ReadOptions, like: JobColumns | None
-) -> Labels:
+) -> tuple[Labels, Joined | None]:
     if fields.unlabelled:
-        return no_labels(grid)
-    if apart is not None and apart.is_array and apart.header:
-        return Labels(apart.levels(0), apart.names[0])
-    if apart is not None:
-        return join_labels(grid, _ids(grid, non_features(grid, ())), apart, options.label)
+        return no_labels(grid), None
+    if apart is None:
+        return _own_labels(grid, fields, like), None
+    if apart.is_array and apart.header:
+        return Labels(apart.levels(0), apart.names[0]), None
+    return join_labels(grid, _ids(grid, non_features(grid, ())), apart, options.label)
+
+
+def _own_labels(grid: Grid, fields: _Fields, like: JobColumns | None) -> Labels:
     if fields.label is not None:
         return labels_in(grid, fields.label)
     if grid.is_array:
@@ -232,14 +254,27 @@ def _weights(grid: Grid, column: int | None) -> Floats | None:
     return weights
 
 
-def _groups(grid: Grid, column: int | None) -> Integers | None:
-    """A row with no group is in one of its own."""
-    if column is None:
+def _group_keys(
+    grid: Grid, joined: Joined | None, fields: _Fields, reasons: dict[int, str], features: Integers
+) -> GroupKeys | None:
+    """An id in `ignore` is an id still, but one in `features` or `weight` is a measurement."""
+    if fields.ungrouped:
         return None
-    codes, names = grid.levels(column)
-    alone = codes == UNLABELLED
-    codes[alone] = len(names) + np.arange(alone.sum())
-    return codes
+    if fields.group is not None:
+        return named_keys(grid, fields.group)
+    if fields.group_apart is not None and joined is not None:
+        return named_keys(joined.grid, fields.group_apart, joined)
+    ids = [
+        j for j, why in reasons.items() if why == ID and j != fields.weight and j not in features
+    ]
+    return id_keys(grid, ids, joined)
+
+
+def _grouping(keys: GroupKeys | None, labels: Levels, kept: Integers) -> Grouping:
+    """Chosen for the rows that are kept. The others get groups too, as they may come back."""
+    y = np.full_like(labels.codes, UNLABELLED)
+    y[kept] = labels.codes[kept]
+    return choose_grouping(keys, y)
 
 
 def _among(levels: Levels, rows: Integers, *, by_value: bool = False) -> Levels:
@@ -259,7 +294,9 @@ def _left_out(grid: Grid, reasons: dict[int, str]) -> list[str]:
     quiet: Collection[str] = (EMPTY, _ASKED, "not a feature of the job", "not in `features`")
     found = [f"{quoted(grid.names[j])} ({why})" for j, why in reasons.items() if why not in quiet]
     more = f" and {len(found) - 10:,} more" if len(found) > 10 else ""
-    return [f"Not used as features: {', '.join(found[:10])}{more}."] if found else []
+    has_numbers = any(why not in quiet and not grid.word_counts[j] for j, why in reasons.items())
+    remedy = " To use a column of numbers, list it in `features`." if has_numbers else ""
+    return [f"Not used as features: {', '.join(found[:10])}{more}.{remedy}"] if found else []
 
 
 def _unlabelled(grid: Grid, y: Integers, rows: Integers) -> list[str]:

@@ -21,6 +21,7 @@ _ID_NAME = re.compile(
     r"|(sample|specimen|patient|subject|participant|record|serial|obs|observation|row)"
     r"( ?(id|no|nr|num|number|code|names?|#))*|(case|plot|s|sl|sr) ?(no|nr|num|number|#)"
 )
+_SERIAL_NAME = re.compile(r"|index|idx|no|nr|num|number|key|code|case|name")
 
 
 def tidy(text: str) -> str:
@@ -37,6 +38,11 @@ def words_of(name: str) -> str:
 
 def is_id_name(name: str) -> bool:
     return _ID_NAME.fullmatch(words_of(name[:100])) is not None
+
+
+def is_serial_name(name: str) -> bool:
+    """A name, or the lack of one, that an id may have and a measurement too."""
+    return _SERIAL_NAME.fullmatch(words_of(name[:100]) or name) is not None
 
 
 def is_label_name(name: str) -> bool:

@@ -44,7 +44,8 @@ class ReadOptions(BaseModel):
     group: Text = Field(
         None,
         description="A column whose equal values keep rows together in cross-validation, "
-        "such as a patient or a field.",
+        "such as a patient or a field. Left blank, it is an id column whose values repeat; "
+        "`none` turns that off.",
     )
     missing: Literal["drop_rows", "drop_features", "impute"] | None = Field(
         None,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fisherlens.core.data.groups import GroupKeys
 from fisherlens.core.data.sample import GapRule, Sample
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.options.lists import join_list, split_list
@@ -33,6 +34,11 @@ class Table:
     ids: list[str] | None
     label: str | None
     label_guessed: bool  # true unless the user, or a fitted job, named the column
+    group: str | None  # the column that the sample's groups come from
+    group_keys: GroupKeys | None  # by which its groups are matched with those of other shards
+    group_warning: (
+        str | None
+    )  # apart from `warnings`, as it holds only for a fit of this table alone
     ignored_columns: list[IgnoredColumn]
     dropped_rows: int
     warnings: list[str]

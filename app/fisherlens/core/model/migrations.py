@@ -21,5 +21,10 @@ def _shard_with_lines(shard: Document) -> Document:
     return absent | shard | added | {"warnings": []}
 
 
+def _shard_with_group_keys(shard: Document) -> Document:
+    """Format 2 numbered its groups for itself, and nothing can match them with another shard's."""
+    return shard | {"group_values": None}
+
+
 MODEL = Format("model", (_model_with_steps, _model_with_reference))
-SHARD = Format("shard", (_shard_with_lines,))
+SHARD = Format("shard", (_shard_with_lines, _shard_with_group_keys))

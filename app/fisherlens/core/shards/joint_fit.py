@@ -21,6 +21,7 @@ from fisherlens.core.numerics.arrays import Integers
 from fisherlens.core.numerics.threads import one_thread_pool
 from fisherlens.core.options.base import Options, ProjectionOptions
 from fisherlens.core.progress import SILENT, Observer
+from fisherlens.core.shards.grouping import ShardGroups
 from fisherlens.core.shards.planning import keeps_class_scatter
 from fisherlens.core.shards.summary import ShardSummary, shard_statistics
 from fisherlens.core.training.merging import aligned, places, stack, unite
@@ -50,19 +51,23 @@ def fit_shards(
     observer.phase("merging shards")
     total = _Total(options)
     parts: list[Sample] = []
+    groups = ShardGroups()
     complete = True
     warnings = []
     for position, summary in enumerate(summaries):
         warnings += _of_shard(position, summary.warnings)
         parts.append(total.add(summary.kept, summary.statistics))
+        groups.add(summary.kept, summary.group_keys)
         complete &= summary.complete
     positions = np.repeat(np.arange(len(parts)), [len(part.y) for part in parts])
-    kept = stack(parts, total.classes)
+    kept, of_groups = groups.applied_to(stack(parts, total.classes))
+    warnings += of_groups
     prepared = prepare(kept, options)
     if not complete and total.statistics is None:
         total, mended = _gather_prepared(shards, prepared)
         warnings += mended
-    outline = kept.outline()
+    # Only now are the groups counted. If they are fewer than the folds, each has its own.
+    outline = replace(kept.outline(), n_groups=None)
     if total.statistics is not None:
         counts = dict(zip(kept.classes, total.statistics.counts.tolist(), strict=True))
         outline = replace(outline, n_samples=sum(counts.values()), counts=counts)

@@ -31,19 +31,21 @@ def merge_outlines(outlines: Iterable[Outline]) -> Outline:
             raise InvalidInput(
                 "shards_differ",
                 f"Shards 1 and {number} must have the same features, but only one of them has "
-                f"{listed(sorted(differing))}. Upload them with the same columns.",
+                f"{listed(sorted(differing))}. Give them the same columns or `features`.",
             )
     counts: Counter[str] = Counter()
     classes = []
     for outline in parts:
         classes.append(tuple(match_booleans(list(outline.counts), list(counts))))
         counts.update(dict(zip(classes[-1], outline.counts.values(), strict=True)))
-    groups = [outline.n_groups for outline in parts if outline.n_groups is not None]
+    grouped = any(outline.n_groups is not None for outline in parts)
+    # A group may lie in several shards, so their true number may be less.
+    most_groups = sum(outline.n_groups or outline.n_samples for outline in parts)
     return Outline(
         n_samples=sum(outline.n_samples for outline in parts),
         features=first.features,
         counts={label: counts[label] for label in unite(classes)},
-        n_groups=sum(groups) if groups else None,
+        n_groups=most_groups if grouped else None,
         gaps=GapRule.union(outline.gaps for outline in parts),
     )
 
@@ -56,13 +58,6 @@ def check_shards(options: Options, outline: Outline) -> None:
             "not_for_shards", f"Method {options.method!r} cannot take shards: give one dataset."
         )
     check(options, outline)
-    assert isinstance(options, ProjectionOptions)
-    if outline.n_groups is not None and options.cv != 0:
-        raise InvalidInput(
-            "not_for_shards",
-            "Cross-validation cannot keep a group together across shards. "
-            "Upload the table as one dataset, or use a method and a cv of 0 that need none.",
-        )
 
 
 def _widest(outline: Outline, options: Options) -> int:

@@ -2,11 +2,12 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
 
+from fisherlens.core.data.groups import GroupKeys
 from fisherlens.core.data.sample import GapRule, Sample
 from fisherlens.core.model import archive
 from fisherlens.core.model.migrations import SHARD
@@ -24,6 +25,7 @@ from fisherlens.core.training.wild_cells import mend_wild_cells, suspect_columns
 _KEPT_PER_CLASS = 2  # by each shard, so that the sample lacks no class
 
 _ROWS = ("X", "y", "weights", "groups", "lines")
+_GROUP_KEYS = tuple(part.name for part in fields(GroupKeys))
 _STATISTICS = tuple(part.name for part in fields(ClassStatistics))
 
 
@@ -33,11 +35,14 @@ class ShardSummary:
     complete: bool  # all of them are kept
     statistics: ClassStatistics | None  # of all of them, unless they are kept or steps are to come
     warnings: list[str]
+    group_keys: GroupKeys | None = None  # of the kept rows
 
     def to_bytes(self) -> bytes:
         stored = {name: getattr(self.kept, name) for name in ("classes", "features", *_ROWS)}
         stored |= {name: getattr(self.statistics, name, None) for name in _STATISTICS}
         stored |= vars(self.kept.gaps) | {"complete": self.complete, "warnings": self.warnings}
+        keys = self.group_keys
+        stored |= {f"group_{name}": getattr(keys, name, None) for name in _GROUP_KEYS}
         return archive.pack(SHARD, stored)
 
     @classmethod
@@ -52,11 +57,26 @@ class ShardSummary:
             statistics = None
             if stored["means"] is not None:
                 statistics = ClassStatistics(**{name: stored[name] for name in _STATISTICS})
-            return cls(kept, stored["complete"], statistics, stored["warnings"])
+            keys = None
+            if stored["group_values"] is not None:
+                keys = GroupKeys(**{name: stored[f"group_{name}"] for name in _GROUP_KEYS})
+            return cls(kept, stored["complete"], statistics, stored["warnings"], keys)
 
 
-def summarise(sample: Sample, options: Options, share: float) -> ShardSummary:
-    """The sample's rule for gaps must be that of the whole table."""
+def summarise(
+    sample: Sample, options: Options, share: float, keys: GroupKeys | None = None
+) -> ShardSummary:
+    """The sample's rule for gaps must be that of the whole table. `keys` replace its groups."""
+    if keys is None:
+        return _summary(sample, options, share)
+    # With a group for each row, the groups that are left tell which rows were kept.
+    summary = _summary(replace(sample, groups=np.arange(len(sample.y))), options, share)
+    rows = summary.kept.groups
+    assert rows is not None
+    return replace(summary, kept=replace(summary.kept, groups=None), group_keys=keys.take(rows))
+
+
+def _summary(sample: Sample, options: Options, share: float) -> ShardSummary:
     assert isinstance(options, ProjectionOptions)
     sample, warnings = usable_rows(sample)
     sample = labelled(sample)

@@ -58,7 +58,7 @@ def aligned(
 
 
 def stack(parts: list[Sample], classes: tuple[str, ...]) -> Sample:
-    """Empties `parts` as it goes, so that the rows are never held twice."""
+    """Empties `parts` as it goes, so that the rows are never held twice. It has no groups."""
     first = replace(parts[0], X=np.empty((0, 0)))
     sizes = [len(part.y) for part in parts]
     y = np.concatenate([places(part.classes, classes)[part.y] for part in parts])
@@ -67,7 +67,6 @@ def stack(parts: list[Sample], classes: tuple[str, ...]) -> Sample:
         weights = np.concatenate(
             [np.ones(len(p.y)) if p.weights is None else p.weights for p in parts]
         )
-    groups = _groups(parts) if any(part.groups is not None for part in parts) else None
     known = [part.lines for part in parts if part.lines is not None]
     lines = np.concatenate(known) if len(known) == len(parts) else None
     gaps = GapRule.union(part.gaps for part in parts)
@@ -75,10 +74,4 @@ def stack(parts: list[Sample], classes: tuple[str, ...]) -> Sample:
     for rows in np.split(X, np.cumsum(sizes)[:-1]):
         part = parts.pop(0)
         np.take(part.X, places(first.features, part.features), axis=1, out=rows, mode="clip")
-    return Sample(X, y, classes, first.features, weights, groups, lines, gaps)
-
-
-def _groups(parts: Sequence[Sample]) -> Integers:
-    """Each part numbers its groups for itself, so none spans two parts."""
-    own = [np.arange(len(part.y)) if part.groups is None else part.groups for part in parts]
-    return np.concatenate([groups * len(own) + number for number, groups in enumerate(own)])
+    return Sample(X, y, classes, first.features, weights, lines=lines, gaps=gaps)

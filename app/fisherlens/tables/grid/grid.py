@@ -23,11 +23,30 @@ from fisherlens.tables.names import Names
 from fisherlens.tables.options import Mark
 
 INDEX: Any = np.uint32  # at full size, the indices of a label would outweigh a short row
+EXACT = 2**53  # beyond it, a float no longer tells whole numbers apart
+_LONG_ROW = 1024  # values, beside which the cost of starting on a row is nothing
 
 
 def span(values: Floats) -> tuple[float, float]:
     """The least and the greatest of 0 and the numbers, gaps aside."""
     return np.fmin.reduce(values, None, initial=0), np.fmax.reduce(values, None, initial=0)
+
+
+def outermost(columns: Sequence[int], edge: int = 100) -> Sequence[int]:
+    """The columns that may be other than features. Amid thousands of genes, none is."""
+    return columns if len(columns) <= 2 * edge else [*columns[:edge], *columns[-edge:]]
+
+
+def _reduced(extreme: np.ufunc, values: Floats) -> Floats:
+    """Down each column. Short rows are laid end to end first, as numpy is slow to start on each."""
+    height, width = values.shape
+    together = _LONG_ROW // max(width, 1)
+    if 1 < together < height:
+        even = height - height % together
+        folded = extreme.reduce(values[:even].reshape(-1, together * width))
+        values = np.concatenate([folded.reshape(together, width), values[even:]])
+    reduced: Floats = extreme.reduce(values)
+    return reduced
 
 
 class Levels(NamedTuple):
@@ -127,9 +146,20 @@ class Grid:
         return counts
 
     @cached_property
+    def ends(self) -> Floats:
+        """(2, width): each column's least and greatest number, or NaN if it has none.
+
+        One quick pass, which spares most tables the search for infinities and codes.
+        """
+        ends = np.full((2, self.width), np.nan)
+        for block in blocks(*self.values.shape):
+            for found, extreme in zip(ends, (np.fmin, np.fmax), strict=True):
+                extreme(found, _reduced(extreme, self.values[block]), out=found)
+        return ends
+
+    @property
     def span(self) -> tuple[float, float]:
-        """One quick pass, which spares most tables the search for infinities and nodata."""
-        return span(np.array([span(self.values[block]) for block in blocks(*self.values.shape)]))
+        return span(self.ends)
 
     @cached_property
     def word_counts(self) -> Integers:
@@ -137,11 +167,9 @@ class Grid:
         words = self.words
         return np.bincount(words.columns[~words.harmless[words.codes]], minlength=self.width)
 
-    def named(self, columns: Sequence[int], edge: int = 100) -> Sequence[int]:
-        """The columns whose names are read for meaning. Amid thousands of genes, none has any."""
-        if not self.header:
-            return []
-        return columns if len(columns) <= 2 * edge else [*columns[:edge], *columns[-edge:]]
+    def named(self, columns: Sequence[int]) -> Sequence[int]:
+        """The columns whose names are read for meaning."""
+        return outermost(columns) if self.header else []
 
     def strays(self, column: int) -> Integers:
         """The words counted in `word_counts`, as indices into `words`."""
@@ -178,6 +206,10 @@ class Grid:
             for block in blocks(self.height, 1):
                 texts += written[block].to_list()
             return texts
+        numbers = self.values[:, column]
+        are_whole = (np.abs(numbers) < EXACT).all() and (np.floor(numbers) == numbers).all()
+        if are_whole and not len(self.words.in_column(column)):  # far quicker than by levels
+            return pl.Series(numbers.astype(np.int64)).cast(pl.String).to_list()
         codes, names = self.levels(column)
         names.append("")  # where UNLABELLED points
         return [names[code] for code in codes.tolist()]

@@ -1,11 +1,13 @@
 """Labels that come in a file of their own."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.numerics.arrays import Integers
 from fisherlens.core.wording import listed, quoted
 from fisherlens.tables.grid.grid import Grid, Levels
 from fisherlens.tables.roles.label import Labels, guess_labels, labels_in
@@ -14,10 +16,20 @@ _WHOLE_NUMBER = re.compile(r"0*(\d+?)(\.0*)?")
 _KEY_COLUMNS = 10  # the ids are looked for among the first columns
 
 
-def join_labels(grid: Grid, ids: list[str] | None, other: Grid, label: str | None) -> Labels:
+class Joined(NamedTuple):
+    """The other columns of a file of labels, which may say whose each sample is."""
+
+    grid: Grid
+    rows: Integers  # for each row of the table, its row in that file, or -1
+    taken: tuple[int | None, ...]  # the columns of the ids and of the labels
+
+
+def join_labels(
+    grid: Grid, ids: list[str] | None, other: Grid, label: str | None
+) -> tuple[Labels, Joined | None]:
     """Give each row the label that `other` has for its id."""
     if other.width == 1:
-        return _in_order(grid, other)
+        return _in_order(grid, other), None
     keys = [_key(text) for text in ids or ()]
     column = _key_column(grid, keys, other)
     if label:
@@ -30,12 +42,15 @@ def join_labels(grid: Grid, ids: list[str] | None, other: Grid, label: str | Non
         )
         raise InvalidInput("ambiguous_label", detail)
     by_id: dict[str, int] = {}
-    for text, code in zip(other.texts(column), found.levels.codes.tolist(), strict=True):
-        if text and by_id.setdefault(_key(text), code) != code:
+    codes = found.levels.codes.tolist()
+    for row, text in enumerate(other.texts(column)):
+        if text and codes[by_id.setdefault(_key(text), row)] != codes[row]:
             detail = f"`labels` gives the id {quoted(text)} two different labels. Keep one of them."
             raise InvalidInput("unmatched_labels", detail)
-    codes = np.array([by_id.get(key, UNLABELLED) for key in keys], np.intp)
-    return Labels(Levels(codes, found.levels.names), found.name, warnings=found.warnings)
+    rows = np.array([by_id.get(key, -1) for key in keys], np.intp)
+    levels = Levels(np.append(found.levels.codes, UNLABELLED)[rows], found.levels.names)
+    labels = Labels(levels, found.name, warnings=found.warnings)
+    return labels, Joined(other, rows, (column, found.column))
 
 
 def _in_order(grid: Grid, other: Grid) -> Labels:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fisherlens.core.data.numbers import number_text
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.model.steps.no_data import FLOAT32_END, NoData
-from fisherlens.core.numerics.arrays import Floats, Integers, blocks
+from fisherlens.core.numerics.arrays import Integers, blocks
 from fisherlens.core.options.lists import split_list
 from fisherlens.core.wording import counted, left_out_rows, listed, quoted
 from fisherlens.tables.grid.grid import Grid, Levels
@@ -19,12 +18,6 @@ from fisherlens.tables.options import ReadOptions
 from fisherlens.tables.table import JobColumns
 
 _CHOICES = "Set `missing` to `drop_rows`, `drop_features` or `impute`."
-# 99, -99 and 999 are left out: they are too often measurements.
-_USUAL_NUMBERS = [
-    *(-999, -999.9, -999.25, -9999, -9999.9, -99999, -999999, -32767, -32768, -(2**31), 1 - 2**31),
-    *(9999, 99999, 999999, 32767, 65535, 2**31 - 1, 2**32 - 1, 1e20),
-]
-_USUAL_CODES = NoData(tuple(map(str, _USUAL_NUMBERS)))
 
 
 class Kept(NamedTuple):
@@ -44,37 +37,6 @@ def blank_codes(grid: Grid, options: ReadOptions) -> Grid:
         values = grid.values[block]
         values[no_data.find(values)] = np.nan
     return replace(grid)  # which counts its numbers afresh
-
-
-def check_nodata(grid: Grid, columns: Integers, options: ReadOptions) -> None:
-    """Ask about a usual code that lies far from all the other values of its column."""
-    measured = split_list(options.measured_values)
-    doubtful = set(_USUAL_CODES.numbers) - set(NoData(tuple(measured)).numbers)
-    codes = [code for code in doubtful if grid.span[0] <= code <= grid.span[1]]
-    if not codes or "all" in measured:
-        return
-    for extreme in (np.fmin, np.fmax):
-        ends = extreme.reduce(grid.values)[columns]
-        for j in np.flatnonzero(np.isin(ends, codes)):
-            values = grid.values[:, columns[j]]
-            rows = np.flatnonzero(values == ends[j])
-            # Among thousands of columns with long tails, one may end on a code by chance.
-            by_chance = len(rows) == 1 and ends[j] != extreme.reduce(ends)
-            if not by_chance and _lies_apart(ends[j], values):
-                code = number_text(float(ends[j]))
-                raise InvalidInput(
-                    "missing_values",
-                    f"{code} in {grid.place(rows[0], columns[j])} is a usual code for no data, and "
-                    f"far from the other values. Add {code} to `missing_values` or, if it is a "
-                    "measurement, to `measured_values`.",
-                )
-
-
-def _lies_apart(code: float, values: Floats) -> bool:
-    others = values[(values != code) & ~np.isnan(values)]
-    spread = np.ptp(others) if len(others) else 0
-    # Measurements have long tails upwards far more often than downwards.
-    return bool(spread and np.abs(others - code).min() > spread * (2 if code > 0 else 0.5))
 
 
 def resolve_gaps(

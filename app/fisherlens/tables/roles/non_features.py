@@ -12,8 +12,9 @@ from fisherlens.core.wording import quoted
 from fisherlens.tables.grid.cells import has_fractions
 from fisherlens.tables.grid.grid import Grid
 from fisherlens.tables.layout.transposing import transpose_hint
-from fisherlens.tables.names import is_id_name, is_label_name, words_of
+from fisherlens.tables.names import is_id_name, is_label_name, is_serial_name, words_of
 from fisherlens.tables.roles.coordinates import coordinates
+from fisherlens.tables.roles.ids import ids_by_values
 
 ID = "an id"
 COUNTER = "a row counter"
@@ -30,10 +31,11 @@ _DATE = re.compile(
 )
 _QUANTITY = re.compile(r"[^\w\s]{0,2} ?\d+([.,]\d+){0,2}( \D{1,8}|[^\w\s]|[a-zµ°]{1,3})?")
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|time ?stamp)( .*)?|time|system time (start|end)")
-_SERIAL_NAME = re.compile(r"index|idx|no|nr|num|number|key|code|case|name")
 
 
-def non_features(grid: Grid, taken: Collection[int | None]) -> dict[int, str]:
+def non_features(
+    grid: Grid, taken: Collection[int | None], y: Integers | None = None
+) -> dict[int, str]:
     """Why each column that is no feature is none, apart from those `taken` for other uses."""
     reasons = dict.fromkeys(
         np.flatnonzero(grid.number_counts + grid.word_counts == 0).tolist(), EMPTY
@@ -45,8 +47,14 @@ def non_features(grid: Grid, taken: Collection[int | None]) -> dict[int, str]:
             reasons[j] = reason
     reasons |= _bookkeeping(grid)
     left = set(range(grid.width)).difference(reasons, taken)
-    # A counter or a position is a fair feature if the table has no other.
-    for found, reason in ((_counters(grid, left), COUNTER), (coordinates(grid, left), COORDINATE)):
+    texts = {j for j, reason in reasons.items() if reason == TEXT}
+    ids = ids_by_values(grid, sorted(left | texts), _row_name_columns(grid), y)
+    counters = _counters(grid, left, ids)
+    places = coordinates(grid, left.difference(counters))
+    reasons |= dict.fromkeys(texts.intersection(ids), ID)
+    serials = left.intersection(ids).difference(counters, places)
+    # Any of these is a fair feature if the table has no other.
+    for found, reason in ((counters, COUNTER), (serials, ID), (places, COORDINATE)):
         if len(found) < len(left):
             reasons |= dict.fromkeys(found, reason)
             left.difference_update(found)
@@ -54,15 +62,21 @@ def non_features(grid: Grid, taken: Collection[int | None]) -> dict[int, str]:
 
 
 def id_column(grid: Grid, reasons: dict[int, str]) -> int | None:
-    """The column that best names the rows: an id, or text that never repeats, or a counter."""
+    """The column that best names the rows: by its name, or text that never repeats, or any id."""
     for j, reason in reasons.items():
-        if reason == ID and grid.header and grid.header[j]:
+        if reason in (ID, COUNTER) and _is_called_an_id(grid, j):
             return j
-    texts = [j for j, reason in reasons.items() if reason == TEXT and (j == 0 or grid.height > 2)]
+    worded = [j for j, reason in reasons.items() if reason in (ID, TEXT) and grid.word_counts[j]]
+    texts = [j for j in worded if j == 0 or grid.height > 2]
     for j in texts[:3]:
         if not is_label_name(grid.names[j]) and _never_repeats(grid, j):
             return j
     return next((j for j, reason in reasons.items() if reason in (ID, COUNTER)), None)
+
+
+def _is_called_an_id(grid: Grid, column: int) -> bool:
+    name = grid.header[column] if grid.header else ""
+    return is_id_name(name) or bool(name and is_serial_name(name) and not grid.word_counts[column])
 
 
 def holds_dates(grid: Grid, column: int) -> bool:
@@ -112,7 +126,7 @@ def _text_reason(grid: Grid, column: int) -> str | None:
     """None for a column of numbers that some words have spoilt, which must not go unnoticed."""
     if holds_dates(grid, column):
         return DATE
-    if is_id_name(grid.names[column]):
+    if is_id_name(grid.names[column]) or (grid.transposed and column in grid.verbatim):
         return ID
     numbers = grid.number_counts[column]
     words = grid.word_counts[column]
@@ -151,8 +165,6 @@ def _bookkeeping(grid: Grid) -> dict[int, str]:
             _DATE_NAME.fullmatch(name) and _are_dates(_numbers(grid, j), name)
         ):
             reasons[j] = DATE
-    if numeric[unnamed] and _first_is_id(grid, unnamed):
-        reasons[unnamed] = ID
     if len(filled := np.flatnonzero(grid.number_counts + grid.word_counts)):
         last = int(filled[-1])
         if numeric[last] and _last_is_id(grid, last):
@@ -192,38 +204,13 @@ def _are_dates(values: Floats, name: str) -> bool:
     return bool(len(values) and values.min() > (9e8 if name == "time" else 1e4))
 
 
-def _first_is_id(grid: Grid, column: int) -> bool:
-    values = _numbers(grid, column)
-    if grid.width == 1 or not len(values) or not _are_whole(values):
-        return False
-    distinct = len(np.unique(values))
-    if grid.header:
-        name = grid.header[column]
-        named = not name or (_SERIAL_NAME.fullmatch(words_of(name)) and len(values) > 2)
-        return bool(named and distinct == len(values) and any(grid.header))
-    # With no name to go by: long numbers that hardly repeat and dwarf every measurement.
-    others = np.abs(grid.values[:_SAMPLE, 1:])
-    largest = np.max(others, where=np.isfinite(others), initial=100)
-    return grid.height >= 20 and distinct > 0.9 * len(values) and np.median(values) > 100 * largest
-
-
-def _counters(grid: Grid, left: set[int]) -> list[int]:
+def _counters(grid: Grid, left: set[int], ids: list[int]) -> list[int]:
+    """Columns that rise in steps of 1, and ids that would if they were sorted."""
     if grid.height < _FEWEST_COUNTED:
         return []
     with np.errstate(all="ignore"):
         start = grid.values[:_FEWEST_COUNTED]
         rising = (np.diff(start, axis=0) == 1).all(axis=0) & (start[0] % 1 == 0)
-        found = [
-            j for j in np.flatnonzero(rising).tolist() if (np.diff(grid.values[:, j]) == 1).all()
-        ]
-        if 0 in left and 0 not in found and _is_shuffled_counter(grid.values[:, 0]):
-            found.append(0)
-    return [j for j in found if j in left]
-
-
-def _is_shuffled_counter(values: Floats) -> bool:
-    """Whole numbers packed so closely without a repeat are no measurement."""
-    if len(values) < 3 * _FEWEST_COUNTED or not _are_whole(values[:_SAMPLE]):
-        return False
-    close = np.ptp(values) < 2 * len(values)
-    return bool(close and _are_whole(values) and len(np.unique(values)) == len(values))
+        columns = {j: grid.values[:, j] for j in np.flatnonzero(rising).tolist() if j in left}
+        columns |= {j: np.sort(grid.values[:, j]) for j in left.intersection(ids)}
+        return [j for j, values in columns.items() if (np.diff(values) == 1).all()]
