@@ -134,6 +134,14 @@ def test_keys_follow_the_rows_that_are_kept():
     assert len(set(zip(kept.groups, kept.X[:, 1], strict=True))) == len(set(kept.groups))
 
 
+def test_a_held_group_is_not_learnt_from_its_rows_outside_the_sample():
+    X, y = noise(0, [20, 20], 60)
+    person = np.arange(40).repeat(20)
+    parts = [sample_of(X[person] + 0.3 * noise(i, [800], 60)[0], y[person]) for i in (1, 2, 3)]
+    model = fit_keyed(parts, [keys_of(patient=person)] * 3, share=0.2).model
+    assert model.result.validation.error > 0.3
+
+
 def test_a_shard_without_the_group_is_named():
     parts, people = visits()
     model = fit_keyed(parts, [keys_of(patient=people[0]), None, keys_of(patient=people[2])]).model

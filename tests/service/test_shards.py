@@ -49,7 +49,7 @@ def test_a_file_for_each_patient_gives_a_group_for_each(api, fields):
         a, b = blobs(n=12, d=2, seed=person)[0].T
         content = from_columns(patient=[f"P{person}"] * 12, a=a, b=b, label=[person % 2] * 12)
         shards.append(api.ok("POST", "/v1/datasets", files={"file": content}, data=fields)["id"])
-    id = api.fit(shards, cv=4)
+    id = api.fit(shards)
     assert api.result(id)["validation"]["n_samples"] == 48
     of_ids = [warning for warning in api.job(id)["warnings"] if "repeats" in warning]
     assert ["4 groups" in warning for warning in of_ids] == ([] if fields else [True])

@@ -74,10 +74,10 @@ def test_groups_that_were_stored_without_keys_give_no_held_out_error_among_shard
     X, y = blobs(d=old["n_features"])
     columns = dict(zip(old["features"], X.T, strict=True))
     new = api.ok("POST", "/v1/datasets", content=from_columns(**columns, **{old["label"]: y}))
-    id = api.fit([old["id"], new["id"]], cv=5)
+    id = api.fit([old["id"], new["id"]])
     assert api.result(id)["validation"] is None
     assert "Upload the shards again" in " ".join(api.job(id)["warnings"])
-    assert api.result(api.fit([old["id"]], cv=5))["validation"]
+    assert api.result(api.fit([old["id"]]))["validation"]
 
 
 def test_stored_keys_match_those_of_a_new_upload(opened):
