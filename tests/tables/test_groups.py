@@ -28,15 +28,18 @@ def assert_grouped_by_person(table):
 
 
 def test_replicates_of_noise_no_longer_look_perfect():
-    X = RNG.normal(size=(12, 30))[PERSON] + RNG.normal(0, 0.2, (N, 30))
-    content = from_columns(patient=PATIENT, **{f"t{j}": X[:, j] for j in range(30)}, label=KIND)
+    person = np.arange(60).repeat(3)
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(60, 100))[person] + generator.normal(0, 0.2, (180, 100))
+    taxa = {f"t{j}": column for j, column in enumerate(X.T)}
+    content = from_columns(patient=person, **taxa, label=person % 2)
 
     def error(**fields):
         sample = read(content, **fields).sample
         return fit_sample(sample, parse_options("lda", {})).result.validation.error
 
-    assert error() > 0.25
-    assert error(group="none") < 0.05
+    assert error() > 0.3
+    assert error(group="none") < 0.15
 
 
 @pytest.mark.parametrize(
