@@ -8,7 +8,7 @@ import argparse
 
 import pytest
 
-from benchmarks import accuracy, choice, fits, load, serving, survey
+from benchmarks import accuracy, choice, fits, load, serving, survey, trust
 from benchmarks.measure import describe_machine, print_header
 
 COMPARISONS = {
@@ -23,6 +23,7 @@ COMPARISONS = {
 OTHERS = {
     "accuracy": accuracy.main,
     "choice": choice.main,
+    "trust": trust.main,
     "survey": survey.main,
     "load": load.main,
 }

@@ -2,7 +2,8 @@
 
     FISHERLENS_TEST_DATA=FOLDER python -m benchmarks.accuracy [--sets vowel usps] [--methods auto]
 
-fisherlens runs with its defaults. NCA and SQFA each get the best of eight settings, chosen for
+fisherlens has its defaults, but like the peers it does not validate its result, which
+changes no view. NCA and SQFA each get the best of eight settings, chosen for
 every set and k on a held-out third of the training rows, and are then fitted to all of them.
 NCA's cost is quadratic in the rows, so its search, not its final fit, uses at most 2,000.
 """
@@ -25,7 +26,7 @@ COMPONENTS = (2, 3)
 
 
 def ours(method, X, y, k):
-    return fisherlens.fit(X, y, method=method, n_components=k).transform
+    return fisherlens.fit(X, y, method=method, n_components=k, cv=0).transform
 
 
 def searched(peer, settings, max_rows, X, y, k):

@@ -21,6 +21,7 @@ WIDE_SETS = [
     "tox171",
     "prostate-singh",
 ]
+METABOLITE_SETS = ["mtbls90", "mtbls404", "mtbls547", "st001047", "st000369"]
 BEST_LOG_J = [
     ("iris", 2, 2.217821),
     ("wine", 2, 3.624172),

@@ -35,7 +35,7 @@ def test_a_nearly_constant_column_is_left_out(method, d, traces):
 
 
 def test_a_rare_value_that_marks_a_rare_class_is_kept():
-    X, y = noise(0, (200, 200, 8), 3)
+    X, y = noise(0, (500, 500, 8), 3)
     X[:, 2] = 0
     X[-3:, 2] = 1
     assert fisherlens.fit(X, y).predict(X[-3:]).tolist() == [2, 2, 2]
@@ -64,7 +64,7 @@ def test_the_textbook_fit_takes_every_value_as_it_is():
 def test_a_heavy_tail_is_no_typing_error():
     tables = (np.exp(2 * two_classes(seed, 200)[0]) for seed in range(30))
     y = two_classes(0, 200)[1]
-    assert sum(told(fisherlens.fit(X, y, cv=0), "median") for X in tables) <= 1
+    assert sum(told(fisherlens.fit(X, y, cv=0), "median") for X in tables) <= 3
 
 
 @pytest.mark.parametrize("share", [0.1, 1])

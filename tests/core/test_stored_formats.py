@@ -34,7 +34,7 @@ def test_a_model_answers_as_it_did_and_can_be_a_source(number):
         assert_allclose(model.answer(rows).typicality, old.get("typicality", np.nan))
     scene, labels = blobs(n=300, d=3)[0] + 1, np.arange(300) % 3 * 10
     for method in ("mlse", "mlest"):
-        adapted = fisherlens.fit(scene, None, method, source=saved)
+        adapted = fisherlens.fit(scene, labels, method, source=saved)
         assert adapted.score(scene, labels).error <= saved.score(scene, labels).error
 
 

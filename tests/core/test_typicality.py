@@ -89,7 +89,9 @@ def test_one_row_gets_the_answer_that_it_gets_in_a_batch(method):
     assert [each.reasons[0] for each in alone] == batch.reasons
     assert batch.reasons[4:] == [None, "far_from_training", "missing_value"]
     for part in ("Y", "places", "probabilities", "typicality"):
-        assert_allclose(np.concatenate([getattr(each, part) for each in alone]), getattr(batch, part))
+        assert_allclose(
+            np.concatenate([getattr(each, part) for each in alone]), getattr(batch, part)
+        )
 
 
 def test_a_drifted_batch_is_warned_of_and_a_batch_of_one_class_is_not():
@@ -97,8 +99,7 @@ def test_a_drifted_batch_is_warned_of_and_a_batch_of_one_class_is_not():
     model = fisherlens.fit(X, y)
     for label in range(3):
         assert model.answer(new[truth == label]).warnings == []
-    (warning,) = model.answer(1.2 * new).warnings
-    assert "mlse or mlest" in warning
+    assert "mlse or mlest" in model.answer(1.2 * new).warnings[-1]
     assert model.drift_warnings(1.2 * new)
 
 

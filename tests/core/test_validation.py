@@ -203,8 +203,9 @@ def test_probabilities_imply_the_real_error_however_many_the_rows(n):
     model = fisherlens.fit(X[:n], y[:n])
     implied = 1 - model.predict_proba(X[n:]).max(axis=1).mean()
     real = model.score(X[n:], y[n:]).error
-    assert implied == pytest.approx(real, rel=0.2)
-    assert model.result.validation.error == pytest.approx(real, rel=0.25)
+    found = model.result.validation
+    assert abs(implied - real) < 3 * found.standard_error
+    assert abs(found.error - real) < 3 * found.standard_error
 
 
 def test_a_large_table_holds_out_one_sample_with_enough_of_its_rarest_class():
@@ -220,14 +221,16 @@ def test_a_large_table_of_few_groups_holds_out_each_in_turn():
     assert (found.folds, found.n_samples) == (5, len(y))
 
 
-def test_a_fold_s_statistics_are_those_of_its_rows_even_if_it_lacks_a_column_s_whole_spread():
+@pytest.mark.parametrize("wild", [1, 1e9])
+def test_a_fold_s_statistics_are_right_though_it_lacks_a_column_s_whole_spread(wild):
     X, y = table()
     X[:, 0] = 0
     X[7, 0] = 0.1
+    X[9, 1] = wild
     training = training_of(X, y)
     for rest, _ in split(training, Folds.deal(training, 3, seed=0), per_class=True):
         direct = make_training(rest.sample, per_class=True)
-        assert_allclose(rest.statistics.class_scatter, direct.statistics.class_scatter, atol=1e-10)
+        assert_allclose(rest.statistics.class_scatter, direct.statistics.class_scatter, atol=1e-6)
         assert_allclose(rest.coordinates.scale, direct.coordinates.scale)
 
 

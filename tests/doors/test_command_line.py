@@ -39,7 +39,7 @@ def run(service, tmp_path):
 def test_fit_prints_a_summary_and_writes_files(run, service, tmp_path):
     files = ["--W", "W.csv", "--projection", "Y.npy", "--model", "m.npz", "--report", "r.html"]
     done = run("fit", WINE, "--method", "min-error", "--n-components", 2, "--cv", 3, *files)
-    assert "in 3 folds" in done.stdout
+    assert "on 178 rows" in done.stdout
     assert done.stdout.split()[-1].startswith(f"{service.url}/v1/jobs/job_")
     assert done.stderr == ""
     model = fisherlens.load(tmp_path / "m.npz")

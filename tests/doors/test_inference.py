@@ -73,7 +73,13 @@ def test_health_and_metadata(server, api, model):
     assert not server.is_model_ready("job_" + "0" * 26)
     metadata = server.get_model_metadata(model)
     shapes = {each["name"]: each["shape"] for each in metadata["inputs"] + metadata["outputs"]}
-    assert shapes == {"X": [-1, 4], "Y": [-1, 2], "label": [-1], "probabilities": [-1, 3]}
+    assert shapes == {
+        "X": [-1, 4],
+        "Y": [-1, 2],
+        "label": [-1],
+        "probabilities": [-1, 3],
+        "typicality": [-1],
+    }
 
 
 def test_triton_raises_the_service_s_message(server, model):

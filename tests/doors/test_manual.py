@@ -6,6 +6,14 @@ import pytest
 from tests.harness import ROOT, WINE
 
 
+def test_the_example_of_rejected_rows_runs(capsys):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/trust.md").read_text(), re.DOTALL)
+    exec(example, {})
+    printed = capsys.readouterr().out
+    assert "[None None None]" in printed
+    assert "drifted" in printed
+
+
 @pytest.mark.parametrize(("name", "count"), [("client.md", 1), ("integrations.md", 2)])
 def test_the_python_examples_run(name, count, service, wine, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(WINE.parent)

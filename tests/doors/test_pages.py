@@ -94,9 +94,9 @@ def test_many_histograms_get_a_line_each(page, client):
     expect(page.locator("#view .ytick")).to_have_count(10)
 
 
-def test_a_report_with_no_validation_offers_it(page, client, wine):
-    page.goto(client.report_url(wine))
-    assert "not measured" in page.inner_text(".tiles")
+def test_a_report_with_no_validation_offers_it(page, client):
+    page.goto(client.report_url(client.fit(WINE, cv=0)))
+    assert "unknown" in page.inner_text(".tiles")
     page.click("#validate")
     expect(page.locator("#confusion")).to_be_visible()
 

@@ -1,4 +1,4 @@
-"""Every door gives the same Y, labels and probabilities, with gaps and codes among the rows."""
+"""Every door gives the same Y, labels, probabilities and typicality, with odd rows too."""
 
 import csv
 import io
@@ -31,6 +31,7 @@ def case(seed):
     y = np.array(names)[np.arange(len(X)) % len(names)]
     new = spoilt(X[:25] + 0.1, generator, [np.nan, CODE, -3.4e38], 0.15)
     new[3] = np.nan
+    new[7] = 1e4  # far beyond the training rows
     fields = {
         "method": ["gradient-lda", "min-error", "divergence"][seed % 3],
         "missing": ["impute", "drop_rows"][seed // 4 % 2],
@@ -68,25 +69,33 @@ def in_process(model, X):
         else {}
     )
     labels = [classes.get(label, label) for label in model.predict(X).tolist()]
-    return model.transform(X), labels, model.predict_proba(X)
+    return model.transform(X), labels, model.predict_proba(X), model.typicality(X)
 
 
 def over_http(api, id, **request):
     predicted = api.ok("POST", f"/v1/jobs/{id}/predict", **request)
     Y = api.ok("POST", f"/v1/jobs/{id}/transform", **request)["Y"]
-    return numbers(Y), predicted["labels"], numbers(predicted["probabilities"])
+    typicality = np.array(predicted["typicality"], float)
+    return numbers(Y), predicted["labels"], numbers(predicted["probabilities"]), typicality
 
 
 def as_tensors(api, id, X):
     tensor = {"name": "X", "shape": X.shape, "datatype": "FP64", "data": as_lists(X)}
     outputs = api.ok("POST", f"/v2/models/{id}/infer", json={"inputs": [tensor]})["outputs"]
-    Y, labels, probabilities = (np.reshape(each["data"], each["shape"]) for each in outputs)
-    return numbers(Y), [label or None for label in labels], numbers(probabilities)
+    Y, labels, probabilities, typicality = (
+        np.reshape(each["data"], each["shape"]) for each in outputs
+    )
+    return (
+        numbers(Y),
+        [label or None for label in labels],
+        numbers(probabilities),
+        typicality.astype(float),
+    )
 
 
 def by_client(client, id, X):
     predicted = client.predict(id, X)
-    return client.transform(id, X), predicted.labels, predicted.probabilities
+    return client.transform(id, X), predicted.labels, predicted.probabilities, predicted.typicality
 
 
 def by_command(service, id, content):
@@ -100,7 +109,8 @@ def by_command(service, id, content):
     return (
         numbers(row or [""] for row in table("transform")),
         labels,
-        numbers(row[1:] for row in predicted),
+        numbers(row[1:-2] for row in predicted),
+        numbers(row[-2:-1] for row in predicted).ravel(),
     )
 
 
@@ -109,9 +119,10 @@ def test_every_door_gives_the_same_answer(api, client, service, seed):
     X, y, fields, new = case(seed)
     body = {"X": as_lists(X), "y": y.tolist(), **fields}
     id = api.ok("POST", "/v1/fit", json=body, headers=WAIT)["id"]
-    Y, labels, probabilities = in_process(fisherlens.fit(X, y, **fields), new)
+    Y, labels, probabilities, typicality = in_process(fisherlens.fit(X, y, **fields), new)
     usable = ~np.isin(new, [CODE, -3.4e38]) & ~np.isnan(new)
     answered = usable.any(axis=1) if fields["missing"] == "impute" else usable.all(axis=1)
+    answered[7] = False
     assert [label is not None for label in labels] == answered.tolist()
     frame = pd.DataFrame(new, columns=[f"x{j + 1}" for j in range(X.shape[1])])
     doors = {
@@ -129,6 +140,7 @@ def test_every_door_gives_the_same_answer(api, client, service, seed):
         assert_allclose(found[0], Y, atol=1e-7, err_msg=door)
         assert found[1] == labels, door
         assert_allclose(found[2], probabilities, atol=1e-7, err_msg=door)
+        assert_allclose(found[3], typicality, atol=1e-7, err_msg=door)
     estimator = Discriminant(**fields).fit(X, np.unique(y, return_inverse=True)[1])
     assert_allclose(estimator.predict_proba(new[answered]), probabilities[answered])
     with pytest.raises(ValueError, match=r"Row 4|NaN"):
@@ -163,7 +175,7 @@ def test_codes_sent_with_new_rows_add_to_the_jobs(api, client):
         {"content": as_npy(new), "params": query},
     ):
         assert [label is None for label in over_http(api, id, **request)[1]] == [True, True, False]
-    assert over_http(api, id, json={"X": new.tolist()})[1][1] is not None
+    assert np.isfinite(over_http(api, id, json={"X": new.tolist()})[0][1]).all()
     url, content = f"/v1/jobs/{id}/score", as_csv(new, y=y[:3])
     assert api.ok("POST", url, content=content, params=query)["n_samples"] == 1
 

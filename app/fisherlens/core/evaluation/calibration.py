@@ -15,6 +15,7 @@ _CONVINCING = 4.5
 # deviations from its class would flatten the probabilities of all the others.
 _STRAYS = 0.01
 _LEAST_SCORE = -50.0
+_NEARBY = np.geomspace(2, 1 / 2, 7)  # times a power, so that the error it implies rises
 # So many scores, and at least so many rows, settle one number.
 _ENOUGH_SCORES = 2**17
 _ENOUGH_ROWS = 2000
@@ -48,13 +49,30 @@ def calibrate(
     power, loss = _temper(scores, y, log_priors, by_chance, weights)
     evidence = size * (-float(weights @ by_chance) - loss)
     trust = 1.0 if flawless else min(max(evidence / _CONVINCING, 1e-3), 1.0)
-    if (flawless or evidence > _SUGGESTIVE) and np.ptp(log_priors) > 0:
-        whole_power, whole_loss = _temper(
-            scores + log_priors, y, np.zeros_like(log_priors), by_chance, weights
-        )
+    equal_priors = np.ptp(log_priors) == 0
+    if (flawless or evidence > _SUGGESTIVE) and not equal_priors:
+        joint = scores + log_priors
+        whole_power, whole_loss = _temper(joint, y, np.zeros_like(log_priors), by_chance, weights)
         if size * (whole_loss - loss) < _CONVINCING:
+            if trust == 1:
+                whole_power = _match_error(joint, y, weights, whole_power)
             return Calibration(whole_power, whole_power, trust == 1)
+    if trust == 1 and equal_priors:
+        power = _match_error(scores, y, weights, power)
     return Calibration(trust * power, 1.0, trust == 1)
+
+
+def _match_error(scores: Floats, y: Integers, weights: Floats, power: float) -> float:
+    """The power near this one at which the probabilities imply the error that the rows show.
+
+    Real classes are not Gaussian, so the least log loss can miss that error by a fifth of it.
+    """
+    n = len(y)
+    error = (n * weights @ (scores.argmax(axis=1) != y) + 1) / (n + 2)  # by Laplace's rule
+    gaps = np.ascontiguousarray(scores.T) - scores.max(axis=1)
+    powers = np.minimum(power * _NEARBY, 1.0)
+    implied = [1 - np.exp(-_log_sum(each * gaps[None])[0]) @ weights for each in powers]
+    return float(np.interp(error, implied, powers))
 
 
 def _fair_few(scores: Floats, y: Integers, weights: Floats) -> tuple[Floats, Integers, Floats]:

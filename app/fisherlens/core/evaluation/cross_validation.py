@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from fisherlens.core.evaluation.reference import N_MEASURES, held_out_reference,
 from fisherlens.core.evaluation.validation import describe, doubts_about, effective_size
 from fisherlens.core.model.decision import decide
 from fisherlens.core.model.scoring import weights_at_priors
-from fisherlens.core.numerics.arrays import Floats
+from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.progress import Observer
 from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.training import Training
@@ -47,12 +48,18 @@ def cross_validate(
 ) -> Fit:
     """`fitted` with its validation, calibration and reference, or a warning that says why not."""
 
+    def measure_fold(rest: Training, held: Integers) -> Floats:
+        measured = measure_fit(rest, refit(rest), held)
+        if fitted.repeat:  # distances compare only among fits of one kind and size
+            alike = measure_fit(rest, fitted.repeat(rest), held)
+            measured[:, -N_MEASURES:] = alike[:, -N_MEASURES:]
+        return measured
+
     if not folds.each:
         return fitted.warning(
             "There is no validation: no row can be held out without losing its class."
         )
-    parts = split(training, folds, per_class=per_class)
-    answers = (measure_fit(rest, refit(rest), held) for rest, held in parts)
+    answers = starmap(measure_fold, split(training, folds, per_class=per_class))
     try:
         measured = out_of_fold(folds, answers, observer)
     except InvalidInput as error:

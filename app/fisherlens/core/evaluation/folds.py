@@ -176,6 +176,12 @@ def _statistics_without(
     rest = known.without(
         gather(sample.X, replace(rows, index=held[rows.index]), per_class=per_class)
     )
-    # Where the held rows were nearly all of a spread or a weight, what is left is rounding.
-    lost = (rest.variances < _CANCELLED * known.variances) & ~training.wild.nearly_constant
-    return None if lost.any() or (rest.totals < _CANCELLED * known.totals).any() else rest
+    if (rest.totals < _CANCELLED * known.totals).any():
+        return None
+    # Where the held rows were nearly all of a column's spread, what is left of it is rounding.
+    lost = np.flatnonzero(rest.variances < _CANCELLED * known.variances)
+    if not len(lost):
+        return rest
+    values = sample.X[np.setdiff1d(training.rows.index, held)[:, None], lost]
+    is_constant = not training.sampled and (values == values[0]).all()
+    return rest.with_constants(lost, values[0]) if is_constant else None

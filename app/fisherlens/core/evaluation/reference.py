@@ -43,17 +43,27 @@ def held_out_reference(
 ) -> Reference:
     """From the rows `held`, each measured by a fit without it.
 
-    A class of which none was held out has some of its own stand in, or it would be far itself.
+    The limits also take in those rows as `fitted` sees them, for it may use a feature that no fold
+    could.
     """
+    stand_ins = _stand_ins(training, held)
+    rows = np.append(held, stand_ins)
+    own = measure_fit(training, fitted, rows)
+    if len(stand_ins):
+        measured = np.vstack([measured, own[len(held) :]])
+    return _reference(measured, training.sample.weights_of(rows)).covering(_measures(own))
+
+
+def _stand_ins(training: Training, held: Integers) -> Integers:
+    """Some rows of each class of which none was held out. Without them it would be far itself."""
     rows = training.rows
-    left = np.flatnonzero(~np.isin(rows.y, training.sample.y[held]))
+    is_covered = np.bincount(training.sample.y[held], minlength=len(rows.counts)) > 0
+    left = np.flatnonzero(~is_covered[rows.y])
     if not len(left):
-        return _reference(measured, training.sample.weights_of(held))
-    quota = max(min(_MOST_STAND_INS, len(held)) // len(np.unique(rows.y[left])), 1)
+        return left
+    quota = max(min(_MOST_STAND_INS, len(held)) // np.count_nonzero(~is_covered), 1)
     places, _ = thin(rows.y[left], training.keys[left], np.full(len(rows.counts), quota))
-    stand_ins = rows.index[left[places[:_MOST_STAND_INS]]]
-    measured = np.vstack([measured, measure_fit(training, fitted, stand_ins)])
-    return _reference(measured, training.sample.weights_of(np.append(held, stand_ins)))
+    return rows.index[left[places[:_MOST_STAND_INS]]]
 
 
 def own_reference(sample: Sample, rows: Integers, model: Model, source: Model | None) -> Reference:

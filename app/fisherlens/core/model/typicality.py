@@ -102,6 +102,18 @@ class Reference:
         # By Laplace's rule, so that a class of few rows is given the benefit of the doubt.
         return replace(reference, odd_shares=(odd + 1) / (np.bincount(nearest, minlength=c) + 2))
 
+    def covering(self, measures: Measures) -> Self:
+        """With limits that leave these rows the least margin too."""
+        view, spread, size = measures
+        margin = _LEAST_MARGIN**2  # for a sum of squares
+        least_size = size.min() / margin if size.min() > _CLEAR_OF_ZERO**2 else -1
+        return replace(
+            self,
+            view=np.append(self.view[:-1], max(self.view[-1], _LEAST_MARGIN * view.max())),
+            spread=np.append(self.spread[:-1], max(self.spread[-1], margin * spread.max())),
+            least_size=min(self.least_size, least_size),
+        )
+
     def is_within_limits(self, measures: Measures) -> Booleans:
         """False also for a row with a gap."""
         view, spread, size = measures

@@ -1,5 +1,6 @@
 """What a method finds: W, and the classes as they look through it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -14,7 +15,7 @@ from fisherlens.core.result import Section, StopReason, Validation
 from fisherlens.core.solvers.loop import Solution
 from fisherlens.core.training import canonical
 from fisherlens.core.training.statistics import gather
-from fisherlens.core.training.training import SMALL
+from fisherlens.core.training.training import SMALL, Training
 from fisherlens.core.training.whitening import Whitened
 
 
@@ -50,6 +51,8 @@ class Fit:
     details: tuple[Section, ...] = ()  # the method's own sections of the Result
     validation: Validation | None = None
     reference: Reference | None = None
+    # Of a method that chooses among kinds of fit: makes the chosen kind again, for another fold.
+    repeat: "Callable[[Training], Fit] | None" = None
     warnings: list[str] = field(default_factory=list)
 
     def project(self, X: Floats, rows: Integers) -> Floats:

@@ -22,6 +22,7 @@ _MOST_ROWS = 1000
 _FEWEST_ROWS = 200
 _MOST_SCORES = 2**16
 _SHARPNESS = 1.5  # the power of the left-out likelihood that weighs the values. 1 to 4 do alike
+_SETTLED = 0.9  # of the weight. With more, the likeliest value stands as it is
 _POWERS = 2.0 ** np.arange(-5, 5.1, 0.7)  # of the scores, over their usual margin
 _STRAYS = 0.01  # as in calibration, so that a wild row does not decide
 
@@ -46,7 +47,10 @@ def choose_shrinkage(training: Training, priors: Floats) -> float:
     log_odds = np.append(logit(likeliest), greater)
     losses = _left_out_losses(training, priors, places, expit(log_odds))
     losses[0] -= _HEAD_START / features_per_row**2
-    return float(expit(softmax(-_SHARPNESS * losses) @ log_odds))
+    weights = softmax(-_SHARPNESS * losses)
+    if weights[0] > _SETTLED:
+        return likeliest
+    return float(expit(weights @ log_odds))
 
 
 def _likeliest(training: Training) -> float:
@@ -114,7 +118,7 @@ def _left_out_losses(
     rows = training.rows
     y = rows.y[places]
     weights = training.sample.weights_of(rows.index[places])
-    margins, rivals = _left_out_margins(training, places, weights, shrinkages)
+    margins, rivals = left_out_margins(training, places, shrinkages)
     usual = np.median(np.abs(margins), axis=1, keepdims=True)
     margins /= np.where(usual > 0, usual, 1)
     log_priors = np.log(priors)
@@ -125,8 +129,8 @@ def _left_out_losses(
     return losses
 
 
-def _left_out_margins(
-    training: Training, places: Integers, weights: Floats, shrinkages: Floats
+def left_out_margins(
+    training: Training, places: Integers, shrinkages: Floats
 ) -> tuple[Floats, Integers]:
     """(shrinkages, rows): how much nearer a row is to its class than to its rival; and the rival.
 
@@ -141,6 +145,7 @@ def _left_out_margins(
     means = coordinates.means @ axes
     points = coordinates.project_rows(training.sample.X, training.rows.index[places], axes)
     residuals = points - means[y]
+    weights = training.sample.weights_of(training.rows.index[places])
     totals = training.summary.totals[y]
     stretch = totals / np.maximum(totals - weights, 1e-9 * totals)  # of r, as the mean moves
     margins = np.empty((len(shrinkages), len(y)))

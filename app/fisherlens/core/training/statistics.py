@@ -128,6 +128,16 @@ class ClassStatistics:
             ClassStatistics(-part.counts, -part.totals, part.means, -part.scatter, class_scatter)
         )
 
+    def with_constants(self, columns: Integers, values: Floats) -> "ClassStatistics":
+        """As if every row had these values in these columns."""
+        varies = np.ones(len(self.scatter))
+        varies[columns] = 0
+        kept = np.outer(varies, varies)
+        means = self.means.copy()
+        means[:, columns] = values
+        class_scatter = None if self.class_scatter is None else self.class_scatter * kept
+        return ClassStatistics(self.counts, self.totals, means, self.scatter * kept, class_scatter)
+
 
 def effective_rows(priors: Floats, sizes: Floats | Integers) -> float:
     """What the rows are worth under the priors: less, when a small class is weighted up."""

@@ -5,6 +5,7 @@ search, which is run again inside each outer fold like any other method's fit.
 """
 
 from dataclasses import replace
+from functools import partial
 
 from fisherlens.core.data.sample import Outline
 from fisherlens.core.methods.auto.search import Search
@@ -28,6 +29,7 @@ from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.result import AutoDetails, Candidate
 from fisherlens.core.training.fit import Fit, count_components
 from fisherlens.core.training.training import Training, has_few_rows
+from fisherlens.core.training.whitening import Whitened
 
 _FINAL_STARTS = 12
 _UNCHOSEN = (
@@ -52,8 +54,23 @@ def fit_auto(training: Training, options: AutoOptions, observer: Observer) -> Fi
             finder = min_error.ViewFinder(training, final)
         fitted = finder.fit(final, SILENT)
     candidates = [_describe(trial, settings if trial is winner else None) for trial in trials]
-    fitted = replace(fitted, details=(*fitted.details, AutoDetails(candidates=candidates)))
+    fitted = replace(
+        fitted,
+        details=(*fitted.details, AutoDetails(candidates=candidates)),
+        repeat=partial(_fit_candidate, base if winner is None else winner.settings, k),
+    )
     return fitted.warning(_UNCHOSEN) if winner is None else fitted
+
+
+def _fit_candidate(settings: CandidateOptions, k: int, training: Training) -> Fit:
+    """A fold may have fewer than k directions."""
+    if isinstance(settings, LdaOptions):
+        found = len(Whitened(training, settings).discriminants[1])
+        return fit_lda(
+            training, settings.model_copy(update={"n_components": min(k, found)}), SILENT
+        )
+    settings = settings.model_copy(update={"n_components": min(k, training.coordinates.rank)})
+    return min_error.ViewFinder(training, settings).find(settings, SILENT)
 
 
 def _min_error_options(options: AutoOptions) -> MinErrorOptions:
