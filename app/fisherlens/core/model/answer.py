@@ -1,5 +1,6 @@
 """What a model says of new rows: their labels, why some have none, and whether they drift."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -42,14 +43,15 @@ class Answer:
     Y: Floats  # (n, k)
     places: Integers  # (n,), an index into the model's classes
     probabilities: Floats  # (n, c); the priors for a row that is far
-    measures: Measures
+    measures: Measures | None
     reference: Reference | None
-    furthest_feature: str | None = None  # of the first row that is far
+    far_rows: Sequence[int] | Integers = ()  # those that were rejected for it
+    furthest_feature: str = ""  # of the first of them
 
     @cached_property
     def typicality(self) -> Floats:
         """(n,), from 0 to 1. NaN for a row with a gap, and for all with no reference."""
-        if self.reference is None:
+        if self.reference is None or self.measures is None:
             return np.full(len(self.Y), np.nan)
         return self.reference.typicality(self.measures).reshape(-1)
 
@@ -65,8 +67,7 @@ class Answer:
     @property
     def warnings(self) -> list[str]:
         warnings = []
-        if self.furthest_feature is not None:
-            far = np.flatnonzero(self.typicality == 0)
+        if len(far := self.far_rows):
             warnings.append(
                 f"No label was given to {counted(len(far), 'row')} far beyond all the training "
                 f"rows. The first is number {far[0] + 1}, which lies furthest out in "

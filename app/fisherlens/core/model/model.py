@@ -19,7 +19,7 @@ from fisherlens.core.data.sample import UNLABELLED, GapRule
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.model import archive, storing
 from fisherlens.core.model.answer import FEWEST_FOR_DRIFT, Answer
-from fisherlens.core.model.decision import classify, log_posteriors, normalised
+from fisherlens.core.model.answering import Judge
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.migrations import MODEL
 from fisherlens.core.model.scoring import score_labels
@@ -27,7 +27,7 @@ from fisherlens.core.model.steps.base import Step
 from fisherlens.core.model.steps.imputing import Imputing
 from fisherlens.core.model.steps.no_data import NoData
 from fisherlens.core.model.steps.registry import restore_steps, store_steps
-from fisherlens.core.model.typicality import Gauge, Measures, Reference, view_distance
+from fisherlens.core.model.typicality import Gauge, Measures, Reference
 from fisherlens.core.numerics.arrays import (
     BLOCK_VALUES,
     Floats,
@@ -38,7 +38,6 @@ from fisherlens.core.options.answers import AnswerOptions
 from fisherlens.core.result import Result, Score
 from fisherlens.core.wording import listed
 
-_UNWANTED = np.empty((0, 0))  # stands for the probabilities
 _ENOUGH_FOR_DRIFT = 200  # rows
 
 
@@ -130,52 +129,40 @@ class Model:
 
         Rows whose typicality is below `reject` get no label; by default, those where it is 0.
         """
+        return self._answer(self._judge, X, reject, probabilities)
+
+    def _answer(self, judge: Judge, X: ArrayLike, reject: Any, probabilities: bool) -> Answer:
         rows = self._rows(X)
         if reject is not None:
-            reject = self._checked(reject)
-        elif len(rows) == 1 and (answer := self._answer_plain_row(rows, probabilities)):
-            return answer
-        return self._answer_by_blocks(rows, reject, probabilities)
-
-    def _checked(self, reject: float) -> float | None:
-        checked = refusals.parse(AnswerOptions, {"reject": reject}).reject
-        if checked and self.reference is None:
-            raise _no_reference()
-        return checked
-
-    def _answer_plain_row(self, rows: Floats, probabilities: bool) -> Answer | None:
-        """None unless the row is complete and ordinary. As a vector it takes half the time."""
-        if self.reference is None or not self._needs_no_step(rows):
-            return None
-        classes = self.gaussians
-        centred = rows[0] - self.center
-        y = centred.dot(self.W)
-        log_likelihoods = classes.log_likelihoods(y)
-        measures = Measures(view_distance(classes, y, log_likelihoods), *self.gauge.read(centred))
-        if not self.reference.is_within_limits(measures):
-            return None
-        scores = log_posteriors(classes, log_likelihoods)
-        place = scores.argmax(0, keepdims=True)
-        shares = normalised(scores, scores[place])[None] if probabilities else _UNWANTED
-        return Answer(y[None], place, shares, measures, self.reference)
-
-    def _answer_by_blocks(self, rows: Floats, reject: float | None, probabilities: bool) -> Answer:
-        shares = np.empty((len(rows), len(self.classes))) if probabilities else _UNWANTED
-        measures = Measures(*np.empty((3, len(rows))))
+            reject = refusals.parse(AnswerOptions, {"reject": reject}).reject
+            if reject and self.reference is None:
+                raise _no_reference()
+        if len(rows) == 1 and not reject and (centred := self._complete_row(rows)) is not None:
+            y = centred.dot(self.W)
+            if answer := judge.answer_row(y, centred, probabilities=probabilities):
+                return answer
+        measures = None if judge.reference is None else Measures(*np.empty((3, len(rows))))
         Y = self._transform_by_blocks(rows, measures)
-        places = classify(self.gaussians, Y, shares if probabilities else None, measures.view)
-        answer = Answer(Y, places, shares, measures, self.reference)
-        if self.reference is None or reject == 0:
-            return answer
-        far = np.flatnonzero(~(self.reference.is_within_limits(measures) | np.isnan(Y[:, 0])))
-        if len(far):
-            places[far] = UNLABELLED
-            answer.furthest_feature = self._furthest_feature(rows[far[:1]])
-            if probabilities:  # the Gaussians' tails know nothing of such a row
-                shares[far] = self.gaussians.priors
-        if reject is not None:
-            places[answer.typicality < reject] = UNLABELLED
+        answer = judge.answer_rows(Y, measures, reject, probabilities=probabilities)
+        if len(answer.far_rows):
+            answer.furthest_feature = self._furthest_feature(rows[answer.far_rows[:1]])
         return answer
+
+    def _complete_row(self, rows: Floats) -> Floats | None:
+        """The only row, prepared and centred; None if it has a gap or a huge value."""
+        if self._needs_no_step(rows):
+            row: Floats = rows[0] - self.center
+            return row
+        centred = self._centred(rows)
+        return centred[0] if NoData().is_complete(centred) else None
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.gaussians, self.gauge, self.reference)
+
+    def _judge_for(self, reject: float | None) -> Judge:
+        """Where only the labels matter and all rows get one, none need be measured."""
+        return Judge(self.gaussians, self.gauge, None) if reject == 0 else self._judge
 
     @np.errstate(over="ignore")
     def _furthest_feature(self, row: Floats) -> str:
@@ -191,11 +178,11 @@ class Model:
 
     def predict_proba(self, X: ArrayLike, reject: float | None = None) -> Floats:
         """(n, c), in the order of `classes`. A gap gives NaN, and a far row the priors."""
-        return self.answer(X, reject).probabilities
+        return self._answer(self._judge_for(reject), X, reject, probabilities=True).probabilities
 
     def predict(self, X: ArrayLike, reject: float | None = None) -> NDArray[Any]:
         """(n,), the likeliest labels. A row with no label gives None, in an array of objects."""
-        places = self.answer(X, reject, probabilities=False).places
+        places = self._answer(self._judge_for(reject), X, reject, probabilities=False).places
         labels: NDArray[Any] = self._labels[places]
         if np.count_nonzero(places == UNLABELLED):
             labels = labels.astype(object)

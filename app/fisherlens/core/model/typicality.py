@@ -134,7 +134,7 @@ class Reference:
         view_levels, spread_levels = self._levels
         by_view = np.interp(measures.view, self.view, view_levels)
         by_spread = np.interp(measures.spread, self.spread, spread_levels)
-        typicality: Floats = np.minimum(by_view, by_spread) * (measures.size > self.least_size)
+        typicality: Floats = np.fmin(by_view, by_spread) * (measures.size > self.least_size)
         return typicality
 
     @cached_property

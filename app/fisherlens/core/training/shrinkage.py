@@ -41,8 +41,7 @@ def choose_shrinkage(training: Training, priors: Floats) -> float:
     likeliest = _likeliest(training)
     ceiling = 2 * np.log(_REACH * features_per_row)
     greater = _TRIED[(logit(likeliest) < _TRIED) & (ceiling >= _TRIED)]
-    places = _left_out_rows(training)
-    if not len(greater) or not len(places):
+    if not len(greater) or not len(places := _left_out_rows(training)):
         return likeliest
     log_odds = np.append(logit(likeliest), greater)
     losses = _left_out_losses(training, priors, places, expit(log_odds))
@@ -101,9 +100,14 @@ def _ceiling(smallest: float, features_per_row: float) -> float:
 
 
 def _left_out_rows(training: Training) -> Integers:
-    """Places in `training.rows`: an even sample of those whose class has another row."""
+    """Places in `training.rows`: an even sample of those that can be left out.
+
+    Their class must have another row, and their group must not, as it would give them away.
+    """
     y = training.rows.y
-    places = np.flatnonzero(training.summary.counts[y] > 1)
+    units = training.units
+    alone = True if units is None else np.bincount(units)[units] == 1
+    places = np.flatnonzero((training.summary.counts[y] > 1) & alone)
     wanted = min(max(_MOST_SCORES // len(training.rows.counts), _FEWEST_ROWS), _MOST_ROWS)
     if len(places) <= wanted:
         return places
