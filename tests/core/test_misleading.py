@@ -51,6 +51,7 @@ def test_a_mistyped_cell_is_named_and_does_no_harm(method, typed):
     assert model.score(*new).error < 0.05
     assert told(model, f"{typed[0]:.0f} for 'x1' in row 7")
     assert_allclose(X, given)
+    assert model.predict(X[6:7]).tolist() == [None]
 
 
 def test_the_textbook_fit_takes_every_value_as_it_is():

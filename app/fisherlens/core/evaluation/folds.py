@@ -168,8 +168,8 @@ def _statistics_without(
     sample = training.sample
     if is_wide(training.summary.counts.sum() - len(held), sample.X.shape[1]):
         return None
-    if training.sampled and sample.groups is not None:
-        return None  # the statistics cover rows of the held groups that are not in the sample
+    if training.sampled and training.units is not None:
+        return None  # the statistics cover rows of the held units that are not in the sample
     weights = None if sample.weights is None else sample.weights[held]
     rows = ClassRows.of(sample.y[held], len(sample.classes), weights)
     known = training.statistics

@@ -46,6 +46,10 @@ def held_out_reference(
     The limits also take in those rows as `fitted` sees them, for it may use a feature that no fold
     could.
     """
+    if training.wild.mended_rows:  # a mistyped row must not make others like it ordinary
+        ordinary = ~np.isin(held, training.wild.mended_rows)
+        held = held[ordinary]
+        measured = measured[ordinary]
     stand_ins = _stand_ins(training, held)
     rows = np.append(held, stand_ins)
     own = measure_fit(training, fitted, rows)

@@ -109,6 +109,6 @@ def shard_statistics(
     if options.is_textbook:
         return sample, statistics, []
     sample, wild = mend_wild_cells(sample, rows, suspect_columns(sample.X, rows, statistics))
-    if wild.warnings:
+    if wild.mended_rows:
         statistics = gather(sample.X, rows, per_class=per_class)
     return sample, statistics, wild.warnings

@@ -113,7 +113,7 @@ def make_training(
     if isinstance(suspects, str):
         suspects = suspect_columns(sample.X, rows, statistics)
     sample, wild = mend_wild_cells(sample, rows, suspects)
-    if wild.warnings and statistics is not None:
+    if wild.mended_rows and statistics is not None:
         statistics = gather(sample.X, rows, per_class=per_class)
     left_out = wild.nearly_constant
     coordinates = (

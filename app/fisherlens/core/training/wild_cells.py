@@ -4,6 +4,7 @@ A feature is weighed by that spread. So one mistyped cell silences a useful colu
 a column that is otherwise constant gives it a vast weight.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ _TAIL = 8
 _DOMINANCE = 3  # times the sum of squares of all the other cells. Less does little harm
 _CHANCE = 0.01  # below it, cells that all fall in one class are taken to mark that class
 _SAMPLED_VALUES = 2**16  # or a 32nd of a larger table, to find the columns worth searching
+_PASSES = 16  # over the table, at most, to read its columns
 _MOST_NAMED = 3
 
 NO_COLUMNS = np.empty(0, np.intp)
@@ -41,7 +43,8 @@ class Cell(NamedTuple):
 class WildCells:
     suspects: Integers  # the columns that were searched
     nearly_constant: Booleans  # (d,), columns that are constant but for their wild cells
-    warnings: list[str]  # of the wild cells in other columns
+    mended_rows: list[int]  # those with a wild cell in another column
+    warnings: list[str]
 
 
 def mend_wild_cells(
@@ -50,11 +53,13 @@ def mend_wild_cells(
     """The same sample, or a copy in which the wild cells of varying columns have a usual value."""
     nearly_constant, cells = _search(sample.X, rows, suspects)
     if not cells:
-        return sample, WildCells(suspects, nearly_constant, [])
+        return sample, WildCells(suspects, nearly_constant, [], [])
     X = np.array(sample.X)
     for row, column, usual in cells:
         X[row, column] = usual
-    return replace(sample, X=X), WildCells(suspects, nearly_constant, [_warning(sample, cells)])
+    mended_rows = [cell.row for cell in cells]
+    wild = WildCells(suspects, nearly_constant, mended_rows, [_warning(sample, cells)])
+    return replace(sample, X=X), wild
 
 
 def _warning(sample: Sample, cells: list[Cell]) -> str:
@@ -74,21 +79,26 @@ def _search(X: Floats, rows: ClassRows, suspects: Integers) -> tuple[Booleans, l
     """The columns that are nearly constant, and the wild cells of the others."""
     nearly_constant = np.zeros(X.shape[1], bool)
     cells: list[Cell] = []
-    for block in blocks(len(suspects), len(rows.index)):
-        columns = suspects[block]
-        values = X[rows.index[:, None], columns]
+    for columns, values in _by_column(X, rows, suspects):
         medians = _class_medians(values, rows)
-        distances = np.abs(values - medians[rows.y])
+        distances = np.abs(values - medians.repeat(rows.counts, axis=1))
         cutoffs = _cutoffs(distances, max(_most_cells(rows), 1))
         for j in np.flatnonzero(np.isfinite(cutoffs)):
-            wild = np.flatnonzero(distances[:, j] > cutoffs[j])
+            wild = np.flatnonzero(distances[j] > cutoffs[j])
             if _marks_a_class(rows.y[wild], rows.counts):
                 continue
-            if cutoffs[j] == 0 and np.ptp(medians[:, j]) == 0:
+            if cutoffs[j] == 0 and np.ptp(medians[j]) == 0:
                 nearly_constant[columns[j]] = True
             else:
-                cells += [Cell(rows.index[i], columns[j], medians[rows.y[i], j]) for i in wild]
+                cells += [Cell(rows.index[i], columns[j], medians[j, rows.y[i]]) for i in wild]
     return nearly_constant, cells
+
+
+def _by_column(X: Floats, rows: ClassRows, columns: Integers) -> Iterator[tuple[Integers, Floats]]:
+    """Some of the columns at a time, with a line of values for each, in order of class."""
+    for block in blocks(len(columns), len(X), at_least=X.shape[1] // _PASSES or 1):
+        values = X[:, columns[block]].T
+        yield columns[block], values.take(rows.index, axis=1)
 
 
 def suspect_columns(X: Floats, rows: ClassRows, statistics: ClassStatistics | None) -> Integers:
@@ -103,17 +113,15 @@ def suspect_columns(X: Floats, rows: ClassRows, statistics: ClassStatistics | No
         return _steady_columns(X, rows, np.zeros(X.shape[1]), most)
     deviations = np.sqrt(np.abs(statistics.variances))
     steady = _steady_columns(X, rows, deviations, most)
-    steady = steady[deviations[steady] > 0]
-    means = statistics.means[:, steady]
-    squares, fourth_powers = np.zeros((2, len(steady)))
-    for block in blocks(len(rows.index), len(steady)):
-        residuals = X[rows.index[block, None], steady] - means[rows.y[block]]
-        powers = np.square(residuals / deviations[steady])
-        squares += powers.sum(axis=0)
-        fourth_powers += np.einsum("nj,nj->j", powers, powers)
-    dominant = squares * _DOMINANCE / (_DOMINANCE + 1)  # no fewer squares are in the wild cells
-    suspects: Integers = steady[fourth_powers * most > dominant**2]
-    return suspects
+    suspects = [NO_COLUMNS]
+    for columns, values in _by_column(X, rows, steady[deviations[steady] > 0]):
+        values -= statistics.means[:, columns].T.repeat(rows.counts, axis=1)
+        values /= deviations[columns, None]
+        squares = np.square(values, out=values)
+        # So much of the squares, in so few cells, would give at least these fourth powers.
+        dominant = squares.sum(axis=1) * _DOMINANCE / (_DOMINANCE + 1)
+        suspects.append(columns[np.vecdot(squares, squares) > dominant**2 / most])
+    return np.concatenate(suspects)
 
 
 def _most_cells(rows: ClassRows) -> int:
@@ -138,21 +146,19 @@ def _steady_columns(X: Floats, rows: ClassRows, deviations: Floats, most: int) -
 
 
 def _class_medians(values: Floats, rows: ClassRows) -> Floats:
-    """(c, columns), the lower of the two middle values where a class has an even count."""
-    middles = (rows.counts - 1) // 2
-    members = zip(np.split(values, rows.starts[1:]), middles.tolist(), strict=True)
-    return np.array([np.partition(own, middle, axis=0)[middle] for own, middle in members])
+    """(columns, c), the lower of the two middle values where a class has an even count."""
+    members = np.split(values, rows.starts[1:], axis=1)
+    return np.transpose([np.sort(own)[:, (own.shape[1] - 1) // 2] for own in members])
 
 
 def _cutoffs(distances: Floats, most: int) -> Floats:
-    """For each column, the distance beyond which its cells are wild; infinite if none is."""
-    kept = min(most + 1 + _TAIL, len(distances))
-    top = np.sort(np.partition(distances, -kept, axis=0)[-kept:], axis=0)
+    """For each line of distances, the one beyond which its cells are wild; infinite if none is."""
+    top = np.sort(distances)[:, -most - 1 - _TAIL :].T
     # Row i of each supposes that the wild cells begin at `first[i]`.
     first = top[-most:]
     last_ordinary = top[-most - 1 : -1]
     wild_squares = np.cumsum(first[::-1] ** 2, axis=0)[::-1]
-    other_squares = np.einsum("nj,nj->j", distances, distances) - wild_squares
+    other_squares = np.vecdot(distances, distances) - wild_squares
     with np.errstate(divide="ignore", invalid="ignore"):
         gap = np.fmax((last_ordinary / top[:most]) ** _TAIL_POWER, _LEAST_GAP)
     apart = (first > gap * last_ordinary) & (wild_squares > _DOMINANCE * other_squares)
