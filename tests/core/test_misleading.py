@@ -22,7 +22,9 @@ def told(model, *words):
 
 
 @pytest.mark.parametrize("method", SUPERVISED)
-@pytest.mark.parametrize(("d", "traces"), [(3, [4]), (3, [2, 9, 40]), (90, [4])])
+@pytest.mark.parametrize(
+    ("d", "traces"), [(3, [4]), (3, [2, 9, 40]), (3, range(0, 60, 2)), (90, [4])]
+)
 def test_a_nearly_constant_column_is_left_out(method, d, traces):
     (X, y), (new, truth) = two_classes(0, 60, d), two_classes(1, 200, d)
     X[:, 2] = 7
@@ -31,7 +33,13 @@ def test_a_nearly_constant_column_is_left_out(method, d, traces):
     model = fisherlens.fit(X, y, method)
     assert not model.W[2].any()
     assert model.score(new, truth).error < 0.08
-    assert told(model, "all but a few rows", "'x3'")
+    assert told(model, "but for a few rows", "'x3'")
+
+
+def test_a_faint_column_that_goes_with_the_class_is_kept():
+    X, y = noise(0, (30, 30), 3)
+    X[:, 2] = 7 + 1e-8 * (X[:, 2] + 9 * y)
+    assert fisherlens.fit(X, y).result.validation.error == 0
 
 
 def test_a_rare_value_that_marks_a_rare_class_is_kept():
@@ -52,6 +60,12 @@ def test_a_mistyped_cell_is_named_and_does_no_harm(method, typed):
     assert told(model, f"{typed[0]:.0f} for 'x1' in row 7")
     assert_allclose(X, given)
     assert model.predict(X[6:7]).tolist() == [None]
+
+
+def test_a_mistyped_cell_of_a_wide_table_is_named_too():
+    X, y = two_classes(0, 40, 300)
+    X[6, 0] = 4100
+    assert told(fisherlens.fit(X, y), "4100 for 'x1' in row 7")
 
 
 def test_the_textbook_fit_takes_every_value_as_it_is():

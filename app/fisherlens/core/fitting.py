@@ -35,8 +35,14 @@ from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.training import checks
 from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.statistics import ClassStatistics, gather
-from fisherlens.core.training.training import SMALL, Training, has_few_rows, labelled, make_training
-from fisherlens.core.training.wild_cells import NO_COLUMNS
+from fisherlens.core.training.training import (
+    SMALL,
+    Training,
+    has_few_rows,
+    labelled,
+    make_training,
+    without_wild_cells,
+)
 
 MODEST_WIDTH = 256  # up to here, a model keeps its classes in the original features too
 
@@ -145,13 +151,9 @@ def fit_prepared(
     options = sample.options
     method = find_method(options.method)
     assert isinstance(method, Supervised)
-    as_given = options.is_textbook or statistics is not None  # each shard has mended its own
-    training = make_training(
-        sample,
-        per_class=method.per_class,
-        suspects=NO_COLUMNS if as_given else "auto",
-        statistics=statistics,
-    )
+    training = make_training(sample, per_class=method.per_class, statistics=statistics)
+    if not options.is_textbook and statistics is None:  # each shard has mended its own
+        training = without_wild_cells(training, per_class=method.per_class)
     fitted = method.fit(training, options, observer)
     if options.cv != 0:
         fitted = cross_validate(

@@ -29,7 +29,7 @@ def table_warnings(training: Training, ranking: Sequence[RankedFeature]) -> list
             coordinates.constant & ~nearly_constant,
         ),
         (
-            "Features that are constant in all but a few rows are left out",
+            "Features that are constant but for a few rows or for rounding are left out",
             sample.features,
             nearly_constant,
         ),

@@ -19,8 +19,9 @@ from fisherlens.core.numerics.thinning import thin
 from fisherlens.core.options.base import Options, ProjectionOptions
 from fisherlens.core.shards.planning import keeps_class_scatter
 from fisherlens.core.training.statistics import ClassRows, ClassStatistics, gather
+from fisherlens.core.training.suspects import find_suspects
 from fisherlens.core.training.training import labelled
-from fisherlens.core.training.wild_cells import mend_wild_cells, suspect_columns
+from fisherlens.core.training.wild_cells import mend_wild_cells
 
 _KEPT_PER_CLASS = 2  # by each shard, so that the sample lacks no class
 
@@ -108,7 +109,8 @@ def shard_statistics(
     statistics = gather(sample.X, rows, per_class=per_class)
     if options.is_textbook:
         return sample, statistics, []
-    sample, wild = mend_wild_cells(sample, rows, suspect_columns(sample.X, rows, statistics))
+    suspects = find_suspects(sample.X, rows, np.sqrt(np.abs(statistics.variances)))
+    sample, wild = mend_wild_cells(sample, rows, suspects)
     if wild.mended_rows:
         statistics = gather(sample.X, rows, per_class=per_class)
     return sample, statistics, wild.warnings

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -11,12 +10,8 @@ from fisherlens.core.numerics.arrays import Floats, Integers, project
 from fisherlens.core.training.coordinates import Coordinates, Scaled, Span
 from fisherlens.core.training.copies import number_copies
 from fisherlens.core.training.statistics import ClassRows, ClassStatistics, gather
-from fisherlens.core.training.wild_cells import (
-    NO_COLUMNS,
-    WildCells,
-    mend_wild_cells,
-    suspect_columns,
-)
+from fisherlens.core.training.suspects import NO_SUSPECTS, Suspects, find_suspects
+from fisherlens.core.training.wild_cells import WildCells, mend_wild_cells
 
 SMALL = 2**20  # values, 8 MB: what may be kept without being asked for
 _NEAR_ORIGIN = 30  # deviations. Such rows keep their digits uncentred, which is thrice as quick
@@ -96,7 +91,7 @@ def make_training(
     sample: Sample,
     *,
     per_class: bool,
-    suspects: Integers | Literal["auto"] = NO_COLUMNS,
+    suspects: Suspects = NO_SUSPECTS,
     statistics: ClassStatistics | None = None,
     whole: Training | None = None,
 ) -> Training:
@@ -107,19 +102,24 @@ def make_training(
     rows = ClassRows.of(sample.y, len(sample.classes), sample.weights)
     n = len(rows.index)
     d = sample.X.shape[1]
-    per_class = per_class or (whole is None and is_cheap_per_class(n, d, len(sample.classes)))
-    if statistics is None and not is_wide(n, d):
-        statistics = gather(sample.X, rows, per_class=per_class)
-    if isinstance(suspects, str):
-        suspects = suspect_columns(sample.X, rows, statistics)
     sample, wild = mend_wild_cells(sample, rows, suspects)
-    if wild.mended_rows and statistics is not None:
-        statistics = gather(sample.X, rows, per_class=per_class)
-    left_out = wild.nearly_constant
-    coordinates = (
-        Span(sample.X, rows, left_out) if statistics is None else Scaled(statistics, left_out)
-    )
-    return Training(sample, rows, coordinates, wild, whole)
+    if statistics is None and is_wide(n, d):
+        return Training(sample, rows, Span(sample.X, rows, wild.nearly_constant), wild, whole)
+    if statistics is None or wild.mended_rows:
+        is_cheap = whole is None and is_cheap_per_class(n, d, len(sample.classes))
+        statistics = gather(sample.X, rows, per_class=per_class or is_cheap)
+    return Training(sample, rows, Scaled(statistics, wild.nearly_constant), wild, whole)
+
+
+def without_wild_cells(training: Training, *, per_class: bool) -> Training:
+    """It takes the spreads that a training set has found to tell which columns are suspect."""
+    sample = training.sample
+    suspects = find_suspects(sample.X, training.rows, training.coordinates.scale)
+    _, wild = mend_wild_cells(sample, training.rows, suspects)
+    if not (wild.mended_rows or wild.nearly_constant.any()):
+        return replace(training, wild=wild)
+    statistics = None if training.is_wide else training.statistics
+    return make_training(sample, per_class=per_class, suspects=suspects, statistics=statistics)
 
 
 def is_wide(n: int, d: int) -> bool:
