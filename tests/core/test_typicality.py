@@ -74,9 +74,12 @@ def test_a_far_row_is_named_with_its_furthest_feature():
     assert "'x2'" in warning
 
 
-def test_zeros_are_ordinary_among_centred_rows():
+def test_zeros_are_ordinary_among_centred_rows_but_a_shrunken_batch_is_not():
     X, y = table(d=30)
-    assert fisherlens.fit(X - X.mean(axis=0), y).predict(np.zeros((1, 30)))[0] is not None
+    X -= X.mean(axis=0)
+    model = fisherlens.fit(X, y)
+    assert model.predict(np.zeros((1, 30)))[0] is not None
+    assert "units" in model.answer(X / 400).warnings[0]
 
 
 @pytest.mark.parametrize("method", ["lda", "divergence"])

@@ -32,7 +32,7 @@ def _measure(X: Floats, rows: Integers, W: Floats, gauge: Gauge, classes: Gaussi
         Y = centred @ W
         scores = classes.log_likelihoods(Y)
         spread, size = gauge.read(centred)
-        size[~gauge.is_on_centers_side(spread, size)] = 0
+        size *= gauge.sides(spread, size)
         measured[block, :c] = scores
         measured[block, c:] = np.transpose([view_distance(classes, Y, scores), spread, size])
     return measured

@@ -78,18 +78,18 @@ class Answer:
 
     @property
     def drift_warnings(self) -> list[str]:
-        if self.reference is None or len(self.Y) < FEWEST_FOR_DRIFT:
+        if self.reference is None or self.measures is None or len(self.Y) < FEWEST_FOR_DRIFT:
             return []
         typicality = self.typicality
         n = np.count_nonzero(~np.isnan(typicality))
-        odd = np.count_nonzero(typicality < ODD)
+        odd = np.count_nonzero((typicality < ODD) | (self.measures.size < self.reference.odd_size))
         labelled = self.places[self.places != UNLABELLED]
         usual = self.reference.odd_shares[labelled].mean() if len(labelled) else ODD
         # The chance of so many odd rows, if their share were just short of drift.
         if not odd or betainc(odd, n - odd + 1, min(_EXCESS * usual, _ALWAYS_DRIFT)) > _DOUBT:
             return []
         return [
-            f"These rows have drifted from the training rows: about {odd / n:.0%} have a "
-            f"typicality below {ODD}, and their answers may be wrong. Check their units. If they "
+            f"These rows have drifted from the training rows: about {odd / n:.0%} are odd, where "
+            f"{ODD:.0%} should be, and their answers may be wrong. Check their units. If they "
             "come from another scene or instrument, adapt the model with method mlse or mlest."
         ]

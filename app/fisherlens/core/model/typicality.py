@@ -26,7 +26,8 @@ _SPREAD_SHARE = 0.1
 _FAR_CHANCE = 1e-4
 _LEAST_MARGIN = 2  # times the distance of the furthest held-out row
 _MOST_MARGIN = 100
-_CLEAR_OF_ZERO = 3  # deviations. Nearer than that, as counts may be, a row of zeros is ordinary
+_CLEAR_OF_ZERO = 5  # deviations. Where most rows are nearer, as few counts are, zeros are ordinary
+_NO_LIMIT = -1.0
 _TAILS = np.geomspace(1, 1e-4, 81)  # the shares of rows that lie beyond the stored quantiles
 
 
@@ -52,9 +53,9 @@ class Gauge:
         spread = np.square(centred, out=centred).dot(weights)
         return spread, spread + along + of_center
 
-    def is_on_centers_side(self, spread: Floats, size: Floats) -> Booleans:
-        """Of a row of zeros. If some training rows are not, then zeros lie among them."""
-        return size + self._terms[2] > spread
+    def sides(self, spread: Floats, size: Floats) -> Floats:
+        """1 for a row on the center's side of a row of zeros, and -1 for one beyond."""
+        return np.where(size + self._terms[2] > spread, 1.0, -1.0)
 
     @cached_property
     def _terms(self) -> tuple[Floats, Floats, float]:
@@ -80,25 +81,28 @@ class Reference:
     tails: Floats  # (m,), from 1 down to 0: the share of rows that lie beyond each quantile
     view: Floats  # (m,), the quantiles. The last is the limit
     spread: Floats
-    least_size: float  # -1 where a row of zeros would be ordinary
+    least_size: float  # the limit, unless a row of zeros lies among the rows
+    odd_size: float  # even then, many rows smaller than this show a batch in other units
     odd_shares: Floats  # (c,), of the rows nearest to each class. A broad class has more
 
     @classmethod
     def of(cls, measures: Measures, log_likelihoods: Floats, weights: Floats) -> Self:
+        """Here and in `covering`, each `size` has the sign of `Gauge.sides`."""
         n, c = log_likelihoods.shape
+        view, spread, size = measures
         tails = np.concatenate([_TAILS[_TAILS * (n + 1) > 1], [1 / (n + 1), 0]])
-        view = _quantiles(measures.view, weights, tails[:-1])
-        spread = _quantiles(measures.spread, weights, tails[:-1])
-        is_clear_of_zero = measures.size.min() > _CLEAR_OF_ZERO**2
+        is_clear_of_zero = size.min() > 0 and np.median(size) > _CLEAR_OF_ZERO**2
         reference = cls(
             tails=tails,
-            view=np.append(view, _limit(measures.view + 1) - 1),
-            spread=np.append(spread, _limit(measures.spread**0.5) ** 2),
-            least_size=_limit(measures.size**-0.5) ** -2 if is_clear_of_zero else -1,
+            view=np.append(_quantiles(view, weights, tails[:-1]), _limit(view + 1) - 1),
+            spread=np.append(_quantiles(spread, weights, tails[:-1]), _limit(spread**0.5) ** 2),
+            least_size=_limit(size**-0.5) ** -2 if is_clear_of_zero else _NO_LIMIT,
+            odd_size=float(np.abs(size).min()) / _LEAST_MARGIN**2,
             odd_shares=np.empty(c),
         )
+        unsigned = Measures(view, spread, np.abs(size))
         nearest = log_likelihoods.argmax(axis=1)
-        odd = np.bincount(nearest, reference.typicality(measures) < ODD, c)
+        odd = np.bincount(nearest, reference.typicality(unsigned) < ODD, c)
         # By Laplace's rule, so that a class of few rows is given the benefit of the doubt.
         return replace(reference, odd_shares=(odd + 1) / (np.bincount(nearest, minlength=c) + 2))
 
@@ -106,7 +110,7 @@ class Reference:
         """With limits that leave these rows the least margin too."""
         view, spread, size = measures
         margin = _LEAST_MARGIN**2  # for a sum of squares
-        least_size = size.min() / margin if size.min() > _CLEAR_OF_ZERO**2 else -1
+        least_size = size.min() / margin if size.min() > 0 else _NO_LIMIT
         return replace(
             self,
             view=np.append(self.view[:-1], max(self.view[-1], _LEAST_MARGIN * view.max())),
