@@ -13,8 +13,8 @@ from fisherlens.core.model.typicality import ODD, Measures, Reference
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.wording import counted, quoted
 
-# A batch has drifted where it surely has twice the odd rows that its classes should have.
-_EXCESS = 2
+# A batch has drifted where it surely has half as many odd rows again as its classes should.
+_EXCESS = 1.5
 _DOUBT = 0.001
 _ALWAYS_DRIFT = 0.25  # of the rows, whatever their classes
 FEWEST_FOR_DRIFT = 3  # rows: fewer cannot show it
