@@ -160,7 +160,7 @@ def test_fill_values_do_not_drag_the_classes(source, method, fill):
 def test_a_dead_band_does_not_spoil_the_other_gains(source):
     X = hazy(draw(3000, 10)[0])
     X[:, 3] = 0
-    result = fisherlens.fit(X, None, "mlest", source=source).result
+    result = fisherlens.fit(X, None, "mlest", source=source, form="diagonal").result
     np.testing.assert_allclose(np.diag(result.A), [*GAINS[:3], 1], atol=0.03)
 
 

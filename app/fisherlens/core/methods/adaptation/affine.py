@@ -14,7 +14,7 @@ from fisherlens.core.errors import InvalidInput
 from fisherlens.core.methods.adaptation.family import Change, Family, Member, Rule, tempered
 from fisherlens.core.methods.adaptation.mixture import Moments
 from fisherlens.core.methods.adaptation.scene import Scene
-from fisherlens.core.methods.adaptation.stacks import overall, pooled
+from fisherlens.core.methods.adaptation.stacks import overall, pooled, relative_size
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats
@@ -102,12 +102,6 @@ class Affine(Family):
         shift = self.prior.shift
         penalty = (gains * np.vdot(turn, turn) + shift * move @ move) / 2
         return float(penalty), gains * T.T @ turn @ back.T, shift * T.T @ move
-
-
-def relative_size(scene: Scene, spread: Floats) -> float:
-    """The scene's variance over `spread`, averaged by direction; 1 if its rows are all alike."""
-    size = float(np.linalg.solve(spread, scene.covariance).diagonal().mean())
-    return size if size > 1e-16 else 1.0
 
 
 def check_spread(scene: Scene) -> None:

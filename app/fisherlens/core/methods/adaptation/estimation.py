@@ -119,9 +119,9 @@ class Estimation(Shift):
 
 
 class LooseShift(Estimation):
-    """`form="shift"` for a wide source, whose classes new rows do not reach.
+    """`form="shift"` by default: the move that the classes share when each may also move a little.
 
-    The likeliest rigid shift would put one class on the whole scene, so the means may close in.
+    The likeliest rigid shift follows the largest class alone, or puts one class on the whole scene.
     """
 
     def carry(self, source: Model, estimate: Member) -> Rule:

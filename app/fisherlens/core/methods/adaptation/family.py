@@ -10,10 +10,9 @@ import numpy as np
 from fisherlens.core.methods.adaptation.mixture import Moments
 from fisherlens.core.methods.adaptation.prior import SourcePrior
 from fisherlens.core.methods.adaptation.scene import Scene
-from fisherlens.core.model.decision import classify
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
-from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.options.adaptation import Form, Part
 
 
@@ -51,8 +50,9 @@ class Rule:
     change: Change | None = None  # for mlest
     free: frozenset[Part] = frozenset()  # for mlse
 
-    def classify(self, scene: Scene) -> Integers:
-        return classify(self.gaussians, scene.through(self.W, self.center).rows)
+    def view(self, source: Model, scene: Scene) -> Scene:
+        """The scene, given in the source's projection, in this one."""
+        return scene if self.W is source.W else scene.through(self.W, self.center)
 
 
 @dataclass(frozen=True)
@@ -93,5 +93,8 @@ class Family(ABC):
 
 
 def tempered(mixture: Gaussians, like: Gaussians) -> Gaussians:
-    """`mixture`, with probabilities that are calibrated as the other's are."""
-    return replace(mixture, calibration=like.calibration, prior_power=like.prior_power)
+    """`mixture`, with probabilities that are tempered as the other's likelihoods are.
+
+    So are its priors. At full weight, those that EM found would outvote the tempered likelihoods.
+    """
+    return replace(mixture, calibration=like.calibration, prior_power=like.calibration)

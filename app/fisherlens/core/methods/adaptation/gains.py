@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.methods.adaptation.family import Change, Family, Member, Rule
+from fisherlens.core.methods.adaptation.family import Change, Family, Member, Rule, tempered
 from fisherlens.core.methods.adaptation.mixture import Moments
 from fisherlens.core.methods.adaptation.scene import Scene
 from fisherlens.core.methods.adaptation.source_classes import shrunk_original
@@ -38,6 +38,14 @@ class Bands:
         spread = np.sqrt(overall(source.original, source.original.priors)[1].diagonal()[used])
         with np.errstate(over="ignore"):  # `Scene.through` refuses such rows
             return cls(used, X.mean(axis=0), X.std(axis=0)[used] / spread)
+
+    def matching(self, source: Model) -> tuple[Floats, Floats]:
+        """The W and center that give each feature of the scene the source's mean and spread."""
+        assert source.original is not None
+        gains = np.ones(len(self.used))
+        gains[self.used] = self.ratios
+        mean = source.original.priors @ source.original.means
+        return source.W / gains[:, None], self.origin - gains * (mean - source.center)
 
     def view(self, scene: Scene, source: Model) -> Scene:
         if not self.used.any():
@@ -124,7 +132,7 @@ class Gains(Family):
         center = source.center + self.bands.origin - priors @ source.original.means
         center[used] = source.center[used] + estimate.b * source.scale[used]
         change = Change("diagonal", np.diag(gains), center - gains * source.center)
-        gaussians = replace(self.projected, priors=priors)
+        gaussians = tempered(replace(self.projected, priors=priors), self.projected)
         return Rule(source.W / gains[:, None], center, gaussians, change)
 
 

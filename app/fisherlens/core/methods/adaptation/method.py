@@ -14,7 +14,8 @@ from fisherlens.core.methods.adaptation.carried import (
     carried_original,
     carried_scale,
 )
-from fisherlens.core.methods.adaptation.choice import Choice, choose, is_rash
+from fisherlens.core.methods.adaptation.choice import Choice, choose
+from fisherlens.core.methods.adaptation.evidence import may_harm
 from fisherlens.core.methods.adaptation.family import Rule
 from fisherlens.core.methods.adaptation.mixture import expect, without_strays
 from fisherlens.core.methods.adaptation.plans import Adapter, Effort
@@ -82,6 +83,8 @@ def fit(
         classes = source.gaussians
         pooling = source.result.pooling or float(source.gaussians.shared)
     details, warnings = _effects(source, choice, rule, whole, scene)
+    if details.changed_predictions:
+        warnings += _doubts(adapter, choice, rule, scene)
     fitted = Fit(
         W=rule.W,
         center=rule.center,
@@ -119,14 +122,6 @@ def _effects(
     after = classify(rule.gaussians, whole.rows)
     totals = expect(rule.gaussians, scene, scatter=False).totals
     warnings = _scene_warnings(source, len(whole), scene, totals)
-    if held_out := choice.held_out:
-        if choice.plan.basis != "source" and held_out.after.error > held_out.before.error:
-            warnings.append("On the held-out labelled rows, the source did better than this fit.")
-    elif is_rash(source, scene, rule.gaussians, before[kept], after[kept]):
-        warnings.append(
-            "Many predictions changed, yet the adapted classes describe the new rows badly, so "
-            "the change may do harm. Label a few rows of each class to find out."
-        )
     change = rule.change
     shares = (totals / scene.total).round(12).tolist()
     details = AdaptationDetails(
@@ -142,6 +137,18 @@ def _effects(
         held_out=choice.held_out,
     )
     return details, warnings
+
+
+def _doubts(adapter: Adapter, choice: Choice, rule: Rule, scene: Scene) -> list[str]:
+    if held_out := choice.held_out:
+        if held_out.after.error > held_out.before.error:
+            return ["On the held-out labelled rows, the source did better than this fit."]
+    elif adapter.cautious and not adapter.automatic and may_harm(adapter, rule, scene):
+        return [
+            "The new rows give no good evidence for the change that was asked for, so it may do "
+            "harm. Label a few rows of each class to find out."
+        ]
+    return []
 
 
 def _scene_warnings(source: Model, n: int, scene: Scene, totals: Floats) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from fisherlens.core.methods.adaptation import source_classes
-from fisherlens.core.methods.adaptation.affine import Affine, check_spread, relative_size
+from fisherlens.core.methods.adaptation.affine import Affine, check_spread
 from fisherlens.core.methods.adaptation.em import EM
 from fisherlens.core.methods.adaptation.estimation import Estimation, LooseShift
 from fisherlens.core.methods.adaptation.family import Family, Member, Rule
@@ -15,7 +15,7 @@ from fisherlens.core.methods.adaptation.mixture import nearest_distances, withou
 from fisherlens.core.methods.adaptation.prior import SourcePrior
 from fisherlens.core.methods.adaptation.scene import Scene
 from fisherlens.core.methods.adaptation.shift import Shift
-from fisherlens.core.methods.adaptation.stacks import overall
+from fisherlens.core.methods.adaptation.stacks import overall, relative_size
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.options.adaptation import Form, MlestOptions, MlseOptions, Part
@@ -31,12 +31,13 @@ _WORK = 4e8  # products in one pass over the rows, when max_rows is not given
 _FEWEST_ROWS = 3000
 _MOST_ROWS = 100_000
 _FAR = 1.5
-_MOST_GUESSES = 24
+_MOST_GUESSES = 8
 
 
 class Plan(NamedTuple):
     basis: Basis  # what the classes are estimated from; the priors come from all rows
     form: Form | None = None  # None for mlse
+    moves: bool = True  # if not, only the priors are estimated
 
 
 class Effort(NamedTuple):
@@ -45,15 +46,13 @@ class Effort(NamedTuple):
     tol: float
 
 
+TRIAL = Effort(rows=2000, max_iter=25, tol=1e-3)  # enough to tell plans apart
+
+
 class Adapted(NamedTuple):
     rule: Rule
     optimum: Optimum
     shrinkage: float  # the source's share of the evidence
-
-
-def _lies_far(start: Member, scene: Scene) -> bool:
-    """Whether the rows are so far from the classes that they might all fall to the closest."""
-    return bool(nearest_distances(start.mixture, scene).mean() > _FAR)
 
 
 @dataclass(frozen=True)
@@ -79,29 +78,27 @@ class Adapter:
     def carry_out(
         self, plan: Plan, scene: Scene, effort: Effort, observer: Observer = SILENT
     ) -> Adapted:
-        scene = scene.thinned(effort.rows or self.affordable_rows(plan))
+        scene = scene.thinned(effort.rows or self._affordable_rows(plan))
         if plan.basis == "source":
             return self._keep(scene, observer)
-        family, scene = self._family(plan.form, scene)
+        family, scene = self._family(plan, scene)
         if self.cautious and plan.form == "diagonal":  # the projection hides some strays
             scene = without_strays(family.base, scene)
-        free = self._free(labelled=False)
-        em = EM(family, scene, "priors" in free, self.moves_classes)
+        frees_priors = "priors" in self._free(labelled=False)
+        em = EM(family, scene, frees_priors, plan.moves and self.moves_classes)
         start = family.unchanged
         if em.frees_classes and self.cautious and len(scene.known):
             em, start = self._anchor(em)
         if plan.basis == "labelled rows":
             em = replace(em, frees_classes=False)
-        elif plan.form or ("means" in free and self.cautious and _lies_far(start, scene)):
+        elif plan.moves and self._needs_other_starts(plan.form, start, scene):
             start = em.best_start([start, *self._guesses(em)])
         estimate, solution = em.run(start, effort.max_iter, effort.tol, observer)
-        rule = em.family.carry(self.source, estimate)
-        if plan.form == "diagonal" and self.cautious:
-            rule = self._with_projected_priors(rule, scene, family.prior)
         lent = family.prior.gains if plan.form else family.prior.means * len(self.source.classes)
-        return Adapted(rule, Optimum.of(solution), lent / (lent + scene.total))
+        shrinkage = lent / (lent + scene.total) if plan.moves else 1.0
+        return Adapted(em.family.carry(self.source, estimate), Optimum.of(solution), shrinkage)
 
-    def affordable_rows(self, plan: Plan) -> int:
+    def _affordable_rows(self, plan: Plan) -> int:
         c, k = self.classes.means.shape
         d = len(self.source.W)
         cost = c * d * d if plan.form == "diagonal" else c * k + self.classes.covariances.size
@@ -115,21 +112,30 @@ class Adapter:
             return frozenset({"priors", "means", "covariances"})
         return frozenset({"priors", "means"})
 
-    def _family(self, form: Form | None, scene: Scene) -> tuple[Family, Scene]:
+    def _needs_other_starts(self, form: Form | None, start: Member, scene: Scene) -> bool:
+        """Moving means need them only if the rows lie so far off that all might fall to one."""
+        if form in ("diagonal", "full"):
+            return True
+        if form is None and not (self.cautious and "means" in self._free(labelled=False)):
+            return False
+        return bool(nearest_distances(start.mixture, scene).mean() > _FAR)
+
+    def _family(self, plan: Plan, scene: Scene) -> tuple[Family, Scene]:
         """And the scene in its space."""
+        form = plan.form
         source = self.source
         shrinkage = self.options.shrinkage
         c = len(self.source.classes)
         if shrinkage == "auto":
-            firmness = _FIRMNESS_BY_DEFAULT if self.automatic else _FIRMNESS_WHEN_ASKED
-            prior = SourcePrior.unlabelled(
-                self.classes, scene, firmness, few_rows=source_classes.has_few_rows(source)
-            )
+            holds_back = self.automatic and plan.moves
+            firmness = _FIRMNESS_BY_DEFAULT if holds_back else _FIRMNESS_WHEN_ASKED
+            prior = SourcePrior.unlabelled(self.classes, scene, firmness)
         else:
             prior = SourcePrior.given(shrinkage, scene.total, c)
         if form is None:
-            return Estimation(self.classes, prior, self._free(labelled=False)), scene
-        if form == "shift" and self.cautious and source_classes.has_few_rows(source):
+            free = self._free(labelled=False) if plan.moves else frozenset[Part]({"priors"})
+            return Estimation(self.classes, prior, free), scene
+        if form == "shift" and self.cautious:
             return LooseShift(self.classes, prior, frozenset({"priors", "means"})), scene
         if form == "shift":
             return Shift(self.classes, prior), scene
@@ -150,7 +156,7 @@ class Adapter:
         base = replace(classes, covariances=classes.covariances / classes.calibration)
         # The prior grows with the square of 1 / A, so a scene in far smaller units needs less.
         relief = min(4 * relative_size(scene, overall(base, base.priors)[1]), 1)
-        prior = replace(prior, gains=prior.gains * relief, shift=prior.shift * relief)
+        prior = replace(prior, gains=prior.gains * relief)
         return Affine(base, prior, classes)
 
     def _anchor(self, em: EM) -> tuple[EM, Member]:
@@ -176,19 +182,11 @@ class Adapter:
         ideas = [priors, *(0.98 * drawn + 0.02 / c)] if em.frees_priors else [priors]
         return [family.matched(em.scene, idea).with_priors(idea) for idea in ideas]
 
-    def _with_projected_priors(self, rule: Rule, scene: Scene, prior: SourcePrior) -> Rule:
-        """Over many features, a broad class that is absent still takes the others' odd rows."""
-        if rule.W.shape[1] == scene.rows.shape[1]:
-            return rule
-        em = EM(Shift(self.classes, prior), scene.through(rule.W, rule.center), True, False)
-        priors = em.run(em.family.unchanged, 200, 1e-8).estimate.mixture.priors
-        return replace(rule, gaussians=replace(rule.gaussians, priors=priors))
-
     def _keep(self, scene: Scene, observer: Observer) -> Adapted:
         source = self.source
         em = EM(Shift(source.gaussians, SourcePrior.given(0, 0, 1)), scene, False, False)
         solution = em.run(em.family.unchanged, 0, 0, observer).solution
-        kept = em.family.carry(source, em.family.unchanged)
+        kept = replace(em.family.carry(source, em.family.unchanged), gaussians=source.gaussians)
         if isinstance(self.options, MlseOptions):
             kept = replace(kept, change=None)
         optimum = replace(Optimum.of(solution), stop_reason=StopReason.SOLVED)

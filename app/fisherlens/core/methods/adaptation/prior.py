@@ -7,13 +7,15 @@ import numpy as np
 
 from fisherlens.core.methods.adaptation.mixture import expect
 from fisherlens.core.methods.adaptation.scene import Scene
-from fisherlens.core.methods.adaptation.stacks import overall
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.numerics.arrays import Floats
 
 _LEAST_DRIFT = 0.03  # of a class's variance: its mean is never taken to be known better
 _MEAN_ROWS = 5
 _GAIN_ROWS = 20
+# As shares of the scene's rows.
+_HOLD_ON_PRIORS = 0.25  # or a class that is rare in the scene would hardly ever be predicted
+_HOLD_ON_REACH = 0.1  # or mixed rows, which lie between the classes, would draw them together
 
 
 @dataclass(frozen=True)
@@ -32,24 +34,21 @@ class SourcePrior:
         return cls(rows, rows, rows, rows / c, rows / c, rows)
 
     @classmethod
-    def unlabelled(
-        cls, source: Gaussians, scene: Scene, firmness: float, *, few_rows: bool
-    ) -> Self:
+    def unlabelled(cls, source: Gaussians, scene: Scene, firmness: float) -> Self:
         """`firmness` is the source's weight on each class, over that of an average class's rows.
 
         It does not fade as rows grow many. Real classes are not Gaussian, and a mixture that is
         left free uses the class it can best spare to patch the shape of another.
         """
-        n = scene.total
-        c = len(source.means)
-        rows = firmness * n / c
-        # New rows lie nearer the middle than those that a wide source was fitted to.
-        reach = (firmness * n / 10 + 2) * (source.calibration if few_rows else 1)
-        # A shift far beyond the source's whole spread is no chance, and must not be held back.
-        middle, spread = overall(source, source.priors)
-        gap = scene.mean - middle
-        shift = _MEAN_ROWS / max(1.0, float(gap @ np.linalg.solve(spread, gap)) / len(gap))
-        return cls(2 * c, shift, reach, rows + _MEAN_ROWS, rows + _shape_rows(source), _GAIN_ROWS)
+        rows = firmness * scene.total / len(source.means)
+        return cls(
+            priors=rows_for_priors(source, scene, firmness),
+            shift=0,
+            reach=_HOLD_ON_REACH * firmness * scene.total + _MEAN_ROWS,
+            means=rows + _MEAN_ROWS,
+            covariances=rows + _shape_rows(source),
+            gains=_GAIN_ROWS,
+        )
 
     @classmethod
     def labelled(cls, source: Gaussians, scene: Scene) -> Self:
@@ -69,6 +68,10 @@ class SourcePrior:
             equivalent_rows(gaps - gaps.mean(axis=0), len(seen) - 1) if len(seen) > 1 else together
         )
         return cls(0, together, apart, apart, _shape_rows(source), min(2 * apart, _GAIN_ROWS))
+
+
+def rows_for_priors(source: Gaussians, scene: Scene, firmness: float = 1.0) -> float:
+    return _HOLD_ON_PRIORS * firmness * scene.total + 2 * len(source.means)
 
 
 def _shape_rows(source: Gaussians) -> int:

@@ -63,11 +63,6 @@ def shrunk_original(source: Model) -> Gaussians:
     return replace(source.original, covariances=covariances)
 
 
-def has_few_rows(source: Model) -> bool:
-    """With so few rows a feature, even new rows of its own scene lie far from its classes."""
-    return bool(source.counts.sum() < 2 * len(source.W))
-
-
 def check_covariances(source: Model, options: SceneOptions) -> None:
     if _frees_shapes(options) and source.gaussians.shared and source.class_covariances is None:
         c, k = source.gaussians.means.shape

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fisherlens.core.methods.adaptation.scene import Scene
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.numerics.arrays import Floats
 
@@ -23,3 +24,9 @@ def overall(gaussians: Gaussians, priors: Floats) -> tuple[Floats, Floats]:
 def pooled(gaussians: Gaussians) -> Gaussians:
     """With the classes' average covariance, shared."""
     return Gaussians(gaussians.priors, gaussians.means, gaussians.covariances.mean(axis=0)[None])
+
+
+def relative_size(scene: Scene, spread: Floats) -> float:
+    """The scene's variance over `spread`, averaged by direction; 1 if its rows are all alike."""
+    size = float(np.linalg.solve(spread, scene.covariance).diagonal().mean())
+    return size if size > 1e-16 else 1.0

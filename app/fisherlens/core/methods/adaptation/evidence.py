@@ -1,0 +1,120 @@
+"""The rule for rows without labels: change only what the evidence pays for.
+
+Each change is tried on a sample of the rows. Its evidence is the `Support` that its classes then
+have, less a cost for what it frees. The source competes at no cost, and the most evidence wins.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from fisherlens.core.errors import InvalidInput
+from fisherlens.core.methods.adaptation.family import Rule
+from fisherlens.core.methods.adaptation.gains import Bands
+from fisherlens.core.methods.adaptation.plans import TRIAL, Adapter, Plan
+from fisherlens.core.methods.adaptation.scene import Scene
+from fisherlens.core.methods.adaptation.support import Support, support
+from fisherlens.core.model.gaussians import Gaussians
+from fisherlens.core.options.adaptation import Form, MlestOptions
+
+_ROWS = 1000  # beyond so many, chance matters less than the margins do
+# The costs, in log-likelihood a row. Real classes are not Gaussian, so a change gains a little
+# on any number of rows: the margins are for that.
+_MARGIN_FOR_PRIORS = 0.02
+_MARGIN_FOR_MOVES = 0.1
+_CHANCE = 3  # for each free parameter, over the rows. It is the BIC's cost at 400 rows
+_POOR = -0.5  # with less support, the classes are not in the scene, however much a change gains
+
+_UNCHANGED = (
+    "The source was left as it is: the new rows give no clear evidence of a change. "
+    "To adapt all the same, label a few rows of each class, or set estimate or form."
+)
+_UNEXPLAINED = (
+    "The source was left as it is. Even adapted, its classes describe the new rows badly, and "
+    "without labels a change is then as likely to harm as to help. Label a few rows of each "
+    "class, or set estimate or form to adapt all the same."
+)
+_UNMOVED = (
+    "The classes were left where the source has them, with new priors: the new rows hold them in "
+    "other proportions, but give no clear evidence that they have moved."
+)
+
+
+class _Move(NamedTuple):
+    evidence: float
+    form: Form
+
+
+def by_evidence(adapter: Adapter, scene: Scene) -> tuple[Plan, list[str]]:
+    """The plan, and a warning that says why if it holds back."""
+    scene = scene.thinned(_ROWS)
+    unmoved = support(adapter.classes, scene)
+    move = _best_move(adapter, scene, unmoved)
+    standing = max(unmoved.fixed_priors, _POOR)
+    proportions = _with_new_priors(unmoved, adapter.classes, scene)
+    transforms = isinstance(adapter.options, MlestOptions)
+    if move.evidence > max(standing, proportions):
+        return Plan("all rows", move.form if transforms else None), []
+    if proportions > standing:
+        return Plan("all rows", "shift" if transforms else None, moves=False), [_UNMOVED]
+    return Plan("source"), [_UNCHANGED if standing > _POOR else _UNEXPLAINED]
+
+
+def best_form(adapter: Adapter, scene: Scene) -> Form:
+    """Labels play no part, so that they can judge the result."""
+    scene = scene.hiding(scene.known).thinned(_ROWS)
+    return _best_move(adapter, scene, support(adapter.classes, scene)).form
+
+
+def may_harm(adapter: Adapter, rule: Rule, scene: Scene) -> bool:
+    """For a change not chosen here: whether its support is poor, or a lesser one has more."""
+    scene = scene.thinned(_ROWS)
+    classes = adapter.classes
+    adapted = rule.gaussians
+    if rule.change is None and not len(scene.known):
+        shift = adapted.priors @ (adapted.means - classes.means)
+        adapted = replace(classes, means=classes.means + shift)
+    after = support(replace(adapted, priors=classes.priors), rule.view(adapter.source, scene))
+    rivals = [support(classes, scene)]
+    if rule.change and rule.change.form != "shift":
+        rivals.append(_support_after("shift", adapter, scene))
+    best = max(rival.free_priors for rival in rivals)
+    return after.free_priors < max(best - _MARGIN_FOR_MOVES, _POOR)
+
+
+def _best_move(adapter: Adapter, scene: Scene, unmoved: Support) -> _Move:
+    """`mlse` too is judged by the shift that its classes share: one alone could fit anything."""
+    classes = adapter.classes
+    cost = _cost(_MARGIN_FOR_MOVES, classes.means.shape[1], scene)
+    shifted = _support_after("shift", adapter, scene)
+    shift = _Move(_with_best_priors(shifted, classes, scene) - cost, "shift")
+    if not isinstance(adapter.options, MlestOptions) or adapter.source.original is None:
+        return shift
+    # Gains are slow to fit, so a shift or matched moments must first hint at them.
+    source = adapter.source
+    matched = support(classes, scene.through(*Bands.of(scene, source).matching(source)))
+    if max(shifted.free_priors, matched.free_priors) < unmoved.free_priors + _MARGIN_FOR_MOVES / 2:
+        return shift
+    try:
+        scaled = _support_after("diagonal", adapter, scene)
+    except InvalidInput:  # no feature varies, or a class is singular in the features
+        return shift
+    # Gains and offsets are two moves.
+    return max(shift, _Move(_with_best_priors(scaled, classes, scene) - 2 * cost, "diagonal"))
+
+
+def _support_after(form: Form, adapter: Adapter, scene: Scene) -> Support:
+    rule = adapter.carry_out(Plan("all rows", form), scene, TRIAL).rule
+    moved = replace(rule.gaussians, priors=adapter.classes.priors)
+    return support(moved, rule.view(adapter.source, scene))
+
+
+def _with_new_priors(found: Support, classes: Gaussians, scene: Scene) -> float:
+    return found.free_priors - _cost(_MARGIN_FOR_PRIORS, len(classes.priors) - 1, scene)
+
+
+def _with_best_priors(found: Support, classes: Gaussians, scene: Scene) -> float:
+    return max(found.fixed_priors, _with_new_priors(found, classes, scene))
+
+
+def _cost(margin: float, parameters: int, scene: Scene) -> float:
+    return margin + _CHANCE * parameters / min(scene.total, _ROWS)
