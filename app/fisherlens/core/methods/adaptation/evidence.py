@@ -50,9 +50,9 @@ def by_evidence(adapter: Adapter, scene: Scene) -> tuple[Plan, list[str]]:
     unmoved = support(adapter.classes, scene)
     move = _best_move(adapter, scene, unmoved)
     standing = max(unmoved.fixed_priors, _POOR)
-    proportions = _with_new_priors(unmoved, adapter.classes, scene)
+    proportions = unmoved.free_priors - _cost(_MARGIN_FOR_PRIORS, len(adapter.classes.priors) - 1, scene)
     transforms = isinstance(adapter.options, MlestOptions)
-    if move.evidence > max(standing, proportions):
+    if move.evidence > max(unmoved.free_priors, _POOR):
         return Plan("all rows", move.form if transforms else None), []
     if proportions > standing:
         return Plan("all rows", "shift" if transforms else None, moves=False), [_UNMOVED]
@@ -86,7 +86,7 @@ def _best_move(adapter: Adapter, scene: Scene, unmoved: Support) -> _Move:
     classes = adapter.classes
     cost = _cost(_MARGIN_FOR_MOVES, classes.means.shape[1], scene)
     shifted = _support_after("shift", adapter, scene)
-    shift = _Move(_with_best_priors(shifted, classes, scene) - cost, "shift")
+    shift = _Move(shifted.free_priors - cost, "shift")
     if not isinstance(adapter.options, MlestOptions) or adapter.source.original is None:
         return shift
     # Gains are slow to fit, so a shift or matched moments must first hint at them.
@@ -99,21 +99,13 @@ def _best_move(adapter: Adapter, scene: Scene, unmoved: Support) -> _Move:
     except InvalidInput:  # no feature varies, or a class is singular in the features
         return shift
     # Gains and offsets are two moves.
-    return max(shift, _Move(_with_best_priors(scaled, classes, scene) - 2 * cost, "diagonal"))
+    return max(shift, _Move(scaled.free_priors - 2 * cost, "diagonal"))
 
 
 def _support_after(form: Form, adapter: Adapter, scene: Scene) -> Support:
     rule = adapter.carry_out(Plan("all rows", form), scene, TRIAL).rule
     moved = replace(rule.gaussians, priors=adapter.classes.priors)
     return support(moved, rule.view(adapter.source, scene))
-
-
-def _with_new_priors(found: Support, classes: Gaussians, scene: Scene) -> float:
-    return found.free_priors - _cost(_MARGIN_FOR_PRIORS, len(classes.priors) - 1, scene)
-
-
-def _with_best_priors(found: Support, classes: Gaussians, scene: Scene) -> float:
-    return max(found.fixed_priors, _with_new_priors(found, classes, scene))
 
 
 def _cost(margin: float, parameters: int, scene: Scene) -> float:

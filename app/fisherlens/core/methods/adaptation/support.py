@@ -64,19 +64,19 @@ class _StudentMixture:
         self.radii = centred.distances(points)
         self.along = forces @ points
         self.lengths = np.einsum("ck,ck->c", forces, spokes)
-        self.reach = 1.0
-        self.width = 1.0
 
     def climb(self, *, frees_priors: bool) -> float:
-        """The best mean log-likelihood but for a constant, by EM from the last reach and width."""
+        """The best mean log-likelihood but for a constant, by EM."""
         classes = self.classes
         k = classes.means.shape[1]
         log_priors = classes.log_priors
-        distances = self._distances()
+        reach = 1.0
+        width = 1.0
+        distances = self._distances(reach)
         value = -math.inf
         while True:
-            tails = 1 + distances / (self.width * _FREEDOM)
-            heights = log_priors - (classes.log_determinants + k * math.log(self.width)) / 2
+            tails = 1 + distances / (width * _FREEDOM)
+            heights = log_priors - (classes.log_determinants + k * math.log(width)) / 2
             shares = heights[:, None] - (_FREEDOM + k) / 2 * np.log(tails)
             top = shares.max(axis=0)
             shares = np.exp(shares - top)
@@ -92,11 +92,11 @@ class _StudentMixture:
                 log_priors = np.log(np.maximum(priors, np.finfo(float).tiny))
             shares /= tails
             if stiffness := shares.sum(axis=1) @ self.lengths:
-                self.reach = float(np.clip(np.vdot(shares, self.along) / stiffness, 0, 1))
-            distances = self._distances()
-            self.width = max(float(np.vdot(shares, distances) / (k * shares.sum())), 1.0)
+                reach = float(np.clip(np.vdot(shares, self.along) / stiffness, 0, 1))
+            distances = self._distances(reach)
+            width = max(float(np.vdot(shares, distances) / (k * shares.sum())), 1.0)
 
-    def _distances(self) -> Floats:
-        distances = self.radii - 2 * self.reach * self.along
-        distances += self.reach**2 * self.lengths[:, None]
+    def _distances(self, reach: float) -> Floats:
+        distances = self.radii - 2 * reach * self.along
+        distances += reach**2 * self.lengths[:, None]
         return np.maximum(distances, 0, out=distances)
