@@ -12,8 +12,7 @@ from fisherlens.core.methods.adaptation.family import Rule
 from fisherlens.core.methods.adaptation.gains import Bands
 from fisherlens.core.methods.adaptation.plans import TRIAL, Adapter, Plan
 from fisherlens.core.methods.adaptation.scene import Scene
-from fisherlens.core.methods.adaptation.support import Support, support
-from fisherlens.core.model.gaussians import Gaussians
+from fisherlens.core.methods.adaptation.support import Support
 from fisherlens.core.options.adaptation import Form, MlestOptions
 
 _ROWS = 1000  # beyond so many, chance matters less than the margins do
@@ -33,6 +32,10 @@ _UNEXPLAINED = (
     "without labels a change is then as likely to harm as to help. Label a few rows of each "
     "class, or set estimate or form to adapt all the same."
 )
+_AMBIGUOUS = (
+    "The source was left as it is: the new rows may be its classes after a shift, or just one of "
+    "them where it has always been. Label a few rows, or set estimate or form to take the shift."
+)
 _UNMOVED = (
     "The classes were left where the source has them, with new priors: the new rows hold them in "
     "other proportions, but give no clear evidence that they have moved."
@@ -47,65 +50,66 @@ class _Move(NamedTuple):
 def by_evidence(adapter: Adapter, scene: Scene) -> tuple[Plan, list[str]]:
     """The plan, and a warning that says why if it holds back."""
     scene = scene.thinned(_ROWS)
-    unmoved = support(adapter.classes, scene)
-    move = _best_move(adapter, scene, unmoved)
-    standing = max(unmoved.fixed_priors, _POOR)
-    proportions = unmoved.free_priors - _cost(_MARGIN_FOR_PRIORS, len(adapter.classes.priors) - 1, scene)
     transforms = isinstance(adapter.options, MlestOptions)
-    if move.evidence > max(unmoved.free_priors, _POOR):
+    unmoved = Support(adapter.classes, scene)
+    move = _best_move(adapter, scene, unmoved)
+    if move.evidence > max(unmoved.held, _POOR):
+        # A move that does no better than one class must not split a scene that may be just that.
+        if move.evidence < 0 and move.evidence < unmoved.free:
+            return Plan("source"), [_AMBIGUOUS]
         return Plan("all rows", move.form if transforms else None), []
-    if proportions > standing:
+    cost = _cost(_MARGIN_FOR_PRIORS, len(adapter.classes.priors) - 1, scene)
+    if unmoved.held - cost > max(unmoved.fixed, _POOR):
         return Plan("all rows", "shift" if transforms else None, moves=False), [_UNMOVED]
-    return Plan("source"), [_UNCHANGED if standing > _POOR else _UNEXPLAINED]
+    return Plan("source"), [_UNCHANGED if unmoved.fixed > _POOR else _UNEXPLAINED]
 
 
 def best_form(adapter: Adapter, scene: Scene) -> Form:
     """Labels play no part, so that they can judge the result."""
     scene = scene.hiding(scene.known).thinned(_ROWS)
-    return _best_move(adapter, scene, support(adapter.classes, scene)).form
+    return _best_move(adapter, scene, Support(adapter.classes, scene)).form
 
 
 def may_harm(adapter: Adapter, rule: Rule, scene: Scene) -> bool:
     """For a change not chosen here: whether its support is poor, or a lesser one has more."""
     scene = scene.thinned(_ROWS)
     classes = adapter.classes
-    adapted = rule.gaussians
-    if rule.change is None and not len(scene.known):
-        shift = adapted.priors @ (adapted.means - classes.means)
-        adapted = replace(classes, means=classes.means + shift)
-    after = support(replace(adapted, priors=classes.priors), rule.view(adapter.source, scene))
-    rivals = [support(classes, scene)]
+    best = Support(classes, scene).held
     if rule.change and rule.change.form != "shift":
-        rivals.append(_support_after("shift", adapter, scene))
-    best = max(rival.free_priors for rival in rivals)
-    return after.free_priors < max(best - _MARGIN_FOR_MOVES, _POOR)
+        best = max(best, _support_after("shift", adapter, scene))
+    if rule.change is None and not len(scene.known):  # as in `_best_move`
+        shift = rule.gaussians.priors @ (rule.gaussians.means - classes.means)
+        rule = replace(rule, gaussians=replace(classes, means=classes.means + shift))
+    return _support_of(rule, adapter, scene) < max(best - _MARGIN_FOR_MOVES, _POOR)
 
 
 def _best_move(adapter: Adapter, scene: Scene, unmoved: Support) -> _Move:
-    """`mlse` too is judged by the shift that its classes share: one alone could fit anything."""
-    classes = adapter.classes
-    cost = _cost(_MARGIN_FOR_MOVES, classes.means.shape[1], scene)
-    shifted = _support_after("shift", adapter, scene)
-    shift = _Move(shifted.free_priors - cost, "shift")
-    if not isinstance(adapter.options, MlestOptions) or adapter.source.original is None:
-        return shift
-    # Gains are slow to fit, so a shift or matched moments must first hint at them.
+    """`mlse` too is judged by the shift that its classes share: their own moves fit anything."""
     source = adapter.source
-    matched = support(classes, scene.through(*Bands.of(scene, source).matching(source)))
-    if max(shifted.free_priors, matched.free_priors) < unmoved.free_priors + _MARGIN_FOR_MOVES / 2:
+    cost = _cost(_MARGIN_FOR_MOVES, source.W.shape[1], scene)
+    shifted = _support_after("shift", adapter, scene)
+    shift = _Move(shifted - cost, "shift")
+    if not isinstance(adapter.options, MlestOptions) or source.original is None:
+        return shift
+    # Gains are slow to fit, so the shift or matched moments must first hint at them.
+    matched = Support(adapter.classes, scene.through(*Bands.of(scene, source).matching(source)))
+    if max(shifted, matched.held) < unmoved.held + _MARGIN_FOR_MOVES / 2:
         return shift
     try:
         scaled = _support_after("diagonal", adapter, scene)
     except InvalidInput:  # no feature varies, or a class is singular in the features
         return shift
-    # Gains and offsets are two moves.
-    return max(shift, _Move(scaled.free_priors - 2 * cost, "diagonal"))
+    return max(shift, _Move(scaled - 2 * cost, "diagonal"))  # gains and offsets are two moves
 
 
-def _support_after(form: Form, adapter: Adapter, scene: Scene) -> Support:
+def _support_after(form: Form, adapter: Adapter, scene: Scene) -> float:
     rule = adapter.carry_out(Plan("all rows", form), scene, TRIAL).rule
-    moved = replace(rule.gaussians, priors=adapter.classes.priors)
-    return support(moved, rule.view(adapter.source, scene))
+    return _support_of(rule, adapter, scene)
+
+
+def _support_of(rule: Rule, adapter: Adapter, scene: Scene) -> float:
+    classes = replace(rule.gaussians, priors=adapter.classes.priors)
+    return Support(classes, rule.view(adapter.source, scene)).held
 
 
 def _cost(margin: float, parameters: int, scene: Scene) -> float:

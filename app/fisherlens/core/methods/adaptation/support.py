@@ -5,7 +5,7 @@ when the classes are stretched over noise or over covers that the source never s
 """
 
 import math
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
@@ -20,41 +20,51 @@ _FREEDOM = 5  # of Student's t. With such tails, the rows of an unseen cover cou
 _TOL = 2e-3  # a tenth of the least margin that a choice turns on
 
 
-class Support(NamedTuple):
+class Support:
     """The rows' mean log-likelihood under the classes, less that under one class fitted to them.
 
     It is positive where the rows fall into these classes, and about 0 at best where one class
     covers them all. No affine map of rows and classes alters it, so it compares projections too.
     """
 
-    fixed_priors: float
-    free_priors: float
+    def __init__(self, classes: Gaussians, scene: Scene) -> None:
+        self._mixture = _StudentMixture(classes, scene)
+        self._baseline = _StudentMixture(_one_class(classes, scene), scene).climb()
+        self._hold = rows_for_priors(classes, scene) / scene.total
+
+    @cached_property
+    def fixed(self) -> float:
+        """At the classes' own priors."""
+        return self._mixture.climb() - self._baseline
+
+    @cached_property
+    def held(self) -> float:
+        """At new priors, which the source's hold back as they do in a fit."""
+        return self._mixture.climb(self._hold) - self._baseline
+
+    @cached_property
+    def free(self) -> float:
+        """At the likeliest priors."""
+        return self._mixture.climb(0) - self._baseline
 
 
-def support(classes: Gaussians, scene: Scene) -> Support:
+def _one_class(classes: Gaussians, scene: Scene) -> Gaussians:
+    """The classes lend it k rows, or the covariance of a small scene would be singular."""
     middle, spread = overall(classes, classes.priors)
-    # The classes lend k rows, or the covariance of a small scene would be singular.
     lent = len(middle) / (len(middle) + len(scene))
     covariance = (1 - lent) * scene.covariance + lent * relative_size(scene, spread) * spread
-    single = Gaussians(np.ones(1), scene.mean[None], covariance[None])
-    baseline = _StudentMixture(single, scene).climb(frees_priors=False)
-    mixture = _StudentMixture(classes, scene)
-    return Support(
-        fixed_priors=mixture.climb(frees_priors=False) - baseline,
-        free_priors=mixture.climb(frees_priors=True) - baseline,
-    )
+    return Gaussians(np.ones(1), scene.mean[None], covariance[None])
 
 
 class _StudentMixture:
     """The classes as t distributions, which may widen together and close in on their middle.
 
-    New rows do both, beside the rows that a model was fitted to, even if nothing has changed.
+    Beside the rows that a model was fitted to, new rows do both even if nothing has changed.
     """
 
     def __init__(self, classes: Gaussians, scene: Scene) -> None:
         self.classes = classes
         self.weights = scene.weights / scene.total
-        self.lent = rows_for_priors(classes, scene) / scene.total
         middle = classes.priors @ classes.means
         spokes = classes.means - middle
         points = (scene.rows - middle).T
@@ -65,14 +75,16 @@ class _StudentMixture:
         self.along = forces @ points
         self.lengths = np.einsum("ck,ck->c", forces, spokes)
 
-    def climb(self, *, frees_priors: bool) -> float:
-        """The best mean log-likelihood but for a constant, by EM."""
+    def climb(self, hold: float | None = None) -> float:
+        """By EM, the best mean log-likelihood but for a constant.
+
+        The classes' priors count for the share `hold` of the rows. Without it, they stay fixed.
+        """
         classes = self.classes
         k = classes.means.shape[1]
         log_priors = classes.log_priors
-        reach = 1.0
+        distances = self._distances(reach=1.0)
         width = 1.0
-        distances = self._distances(reach)
         value = -math.inf
         while True:
             tails = 1 + distances / (width * _FREEDOM)
@@ -81,22 +93,24 @@ class _StudentMixture:
             top = shares.max(axis=0)
             shares = np.exp(shares - top)
             densities = shares.sum(axis=0)
-            penalty = self.lent * classes.priors @ (classes.log_priors - log_priors)
+            penalty = (hold or 0) * classes.priors @ (classes.log_priors - log_priors)
             last = value
             value = float(self.weights @ (top + np.log(densities)) - penalty)
             if not value - last > _TOL:
                 return value
             shares *= self.weights / densities
-            if frees_priors:
-                priors = (shares.sum(axis=1) + self.lent * classes.priors) / (1 + self.lent)
+            if hold is not None:
+                priors = (shares.sum(axis=1) + hold * classes.priors) / (1 + hold)
                 log_priors = np.log(np.maximum(priors, np.finfo(float).tiny))
             shares /= tails
-            if stiffness := shares.sum(axis=1) @ self.lengths:
-                reach = float(np.clip(np.vdot(shares, self.along) / stiffness, 0, 1))
-            distances = self._distances(reach)
+            distances = self._distances(self._best_reach(shares))
             width = max(float(np.vdot(shares, distances) / (k * shares.sum())), 1.0)
 
+    def _best_reach(self, shares: Floats) -> float:
+        stiffness = float(shares.sum(axis=1) @ self.lengths)
+        return min(max(float(np.vdot(shares, self.along)) / stiffness, 0), 1) if stiffness else 1
+
     def _distances(self, reach: float) -> Floats:
-        distances = self.radii - 2 * reach * self.along
+        distances: Floats = self.radii - 2 * reach * self.along
         distances += reach**2 * self.lengths[:, None]
         return np.maximum(distances, 0, out=distances)
