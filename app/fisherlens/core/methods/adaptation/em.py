@@ -17,8 +17,8 @@ from fisherlens.core.solvers.multistart import Round, race
 
 _SCREENING_ROWS = 500
 _LEAD = 0.25  # in J: what another start must gain over the first, which is the cautious one
-_ROUNDS = (Round(4, survivors=6), Round(12, survivors=2), Round(36, survivors=1))
-_SCREENING_TOL = 1e-4
+_ROUNDS = (Round(4, survivors=3), Round(16, survivors=1))
+_SCREENING_TOL = 1e-3
 
 
 class Maximum(NamedTuple):
@@ -42,11 +42,12 @@ class EM:
         return Maximum(ascent.estimate, solution._replace(gradient_norm=norm))
 
     def best_start(self, starts: list[Member]) -> Member:
-        """The winner of a race on a few rows."""
+        """The winner of a race on a few rows, as far as it has come."""
         trial = replace(self, scene=self.scene.thinned(_SCREENING_ROWS))
-        runs = (Run(_Ascent(trial, start).iterates(), _SCREENING_TOL) for start in starts)
+        ascents = [_Ascent(trial, start) for start in starts]
+        runs = (Run(ascent.iterates(), _SCREENING_TOL) for ascent in ascents)
         winner, _ = race(runs, _ROUNDS, maximise=True, head_start=_LEAD)
-        return starts[winner]
+        return ascents[winner].estimate
 
     def expect(self, estimate: Member) -> tuple[float, Moments]:
         """The expectation step, and J."""

@@ -4,6 +4,7 @@ Each change is tried on a sample of the rows. Its evidence is the `Support` that
 have, less a cost for what it frees. The source competes at no cost, and the most evidence wins.
 """
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -67,7 +68,9 @@ def by_evidence(adapter: Adapter, scene: Scene) -> tuple[Plan, list[str]]:
 def best_form(adapter: Adapter, scene: Scene) -> Form:
     """Labels play no part, so that they can judge the result."""
     scene = scene.hiding(scene.known).thinned(_ROWS)
-    return _best_move(adapter, scene, Support(adapter.classes, scene)).form
+    shifted = _support_after("shift", adapter, scene)
+    hinted = _support_of_matched(adapter, scene) > shifted
+    return "diagonal" if hinted and _support_of_gains(adapter, scene) > shifted else "shift"
 
 
 def may_harm(adapter: Adapter, rule: Rule, scene: Scene) -> bool:
@@ -85,21 +88,32 @@ def may_harm(adapter: Adapter, rule: Rule, scene: Scene) -> bool:
 
 def _best_move(adapter: Adapter, scene: Scene, unmoved: Support) -> _Move:
     """`mlse` too is judged by the shift that its classes share: their own moves fit anything."""
-    source = adapter.source
-    cost = _cost(_MARGIN_FOR_MOVES, source.W.shape[1], scene)
+    cost = _cost(_MARGIN_FOR_MOVES, adapter.classes.means.shape[1], scene)
     shifted = _support_after("shift", adapter, scene)
     shift = _Move(shifted - cost, "shift")
-    if not isinstance(adapter.options, MlestOptions) or source.original is None:
+    if not isinstance(adapter.options, MlestOptions):
         return shift
     # Gains are slow to fit, so the shift or matched moments must first hint at them.
-    matched = Support(adapter.classes, scene.through(*Bands.of(scene, source).matching(source)))
-    if max(shifted, matched.held) < unmoved.held + _MARGIN_FOR_MOVES / 2:
+    if max(shifted, _support_of_matched(adapter, scene)) < unmoved.held + _MARGIN_FOR_MOVES / 2:
         return shift
+    # Gains and offsets are two moves.
+    return max(shift, _Move(_support_of_gains(adapter, scene) - 2 * cost, "diagonal"))
+
+
+def _support_of_matched(adapter: Adapter, scene: Scene) -> float:
+    source = adapter.source
+    if source.original is None:
+        return -math.inf
+    return Support(adapter.classes, scene.through(*Bands.of(scene, source).matching(source))).held
+
+
+def _support_of_gains(adapter: Adapter, scene: Scene) -> float:
+    if adapter.source.original is None:
+        return -math.inf
     try:
-        scaled = _support_after("diagonal", adapter, scene)
+        return _support_after("diagonal", adapter, scene)
     except InvalidInput:  # no feature varies, or a class is singular in the features
-        return shift
-    return max(shift, _Move(scaled - 2 * cost, "diagonal"))  # gains and offsets are two moves
+        return -math.inf
 
 
 def _support_after(form: Form, adapter: Adapter, scene: Scene) -> float:
