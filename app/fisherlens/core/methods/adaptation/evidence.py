@@ -68,9 +68,12 @@ def by_evidence(adapter: Adapter, scene: Scene) -> tuple[Plan, list[str]]:
 def best_form(adapter: Adapter, scene: Scene) -> Form:
     """Labels play no part, so that they can judge the result."""
     scene = scene.hiding(scene.known).thinned(_ROWS)
+    cost = _cost(_MARGIN_FOR_MOVES, adapter.classes.means.shape[1], scene)
     shifted = _support_after("shift", adapter, scene)
     hinted = _support_of_matched(adapter, scene) > shifted
-    return "diagonal" if hinted and _support_of_gains(adapter, scene) > shifted else "shift"
+    if hinted and _support_of_gains(adapter, scene) - cost > max(shifted, _POOR):
+        return "diagonal"
+    return "shift"
 
 
 def may_harm(adapter: Adapter, rule: Rule, scene: Scene) -> bool:

@@ -71,7 +71,9 @@ class SourcePrior:
 
 
 def rows_for_priors(source: Gaussians, scene: Scene, firmness: float = 1.0) -> float:
-    return _HOLD_ON_PRIORS * firmness * scene.total + 2 * len(source.means)
+    """Labelled rows keep the classes in their places, so the priors then need little holding."""
+    hold = 0 if len(scene.known) else _HOLD_ON_PRIORS
+    return hold * firmness * scene.total + 2 * len(source.means)
 
 
 def _shape_rows(source: Gaussians) -> int:
