@@ -8,7 +8,7 @@ import argparse
 
 import pytest
 
-from benchmarks import accuracy, choice, fits, load, serving, survey, trust
+from benchmarks import accuracy, choice, fits, load, serving, shifts, survey, trust
 from benchmarks.measure import describe_machine, print_header
 
 COMPARISONS = {
@@ -24,6 +24,7 @@ OTHERS = {
     "accuracy": accuracy.main,
     "choice": choice.main,
     "trust": trust.main,
+    "shifts": shifts.main,
     "survey": survey.main,
     "load": load.main,
 }

@@ -1,6 +1,6 @@
 """What default `mlse` and `mlest` gain and lose without labels, over shifts of real tables.
 
-The rule that keeps or changes the source was chosen on the first suite, and not on the second.
+The constants of the rule that keeps or changes the source were chosen on the first suite alone.
 """
 
 from collections import defaultdict
@@ -13,6 +13,7 @@ from sklearn.model_selection import train_test_split
 
 import fisherlens
 from benchmarks.measure import print_row, print_titles
+from fisherlens.core.model.decision import classify
 from tests.adaptation.landsat import HAZE_GAINS, HAZE_OFFSETS, SIDE, landsat
 from tests.data import SPLIT_SETS, load
 
@@ -35,6 +36,7 @@ KINDS = [
     "haze, small",
     "offsets, absent",
     "unseen, proportions",
+    "one class",
 ]
 
 
@@ -66,12 +68,12 @@ def planted(name, seed, **options):
     )
     generator = np.random.default_rng([seed, len(X)])
     classes = np.unique(y)
-    rarely_seen = generator.permutation(classes)[: max(len(classes) // 3, 1)]
+    unseen = generator.permutation(classes)[: max(len(classes) // 3, 1)]
 
     @cache
     def source(lacking):
-        seen = ~np.isin(y, rarely_seen) if lacking else slice(None)
-        return fisherlens.fit(X[seen], y[seen], cv=5, **options)
+        seen = ~np.isin(y, unseen) if lacking else slice(None)
+        return fisherlens.fit(X[seen], y[seen], **options)
 
     for kind in KINDS:
         if "unseen" in kind and len(classes) < 3:
@@ -93,6 +95,8 @@ def _present(kind, y, generator):
         chances = np.geomspace(1, 0.1, len(classes))
     if "absent" in kind:
         chances[: len(classes) // 2] = 0
+    if "one class" in kind:
+        chances[1:] = 0
     return generator.random(len(y)) < generator.permutation(chances)[places]
 
 
@@ -111,9 +115,9 @@ def _changed(kind, rows, training, generator):
     return rows
 
 
-def real_pairs(pairs, **options):
+def real_pairs(pairs):
     for old, new in pairs:
-        source = fisherlens.fit(*load(old), cv=5, **options)
+        source = fisherlens.fit(*load(old))
         X, y = load(new)
         known = np.isin(y, source.classes)
         yield Shift(new, "real pair", source, X, X[known], y[known])
@@ -122,7 +126,7 @@ def real_pairs(pairs, **options):
 def landsat_scenes(windows, gains, offsets, **options):
     """From the labelled pixels of 1999 to windows of that scene, a hazy copy of it, and 2002."""
     X, y = landsat(1999)
-    source = fisherlens.fit(X[y > 0], y[y > 0], cv=5, **options)
+    source = fisherlens.fit(X[y > 0], y[y > 0], **options)
     scenes = {"1999": (X, y), "hazy": (X * gains + offsets, y), "2002": landsat(2002)}
     for name, (X, y) in scenes.items():
         for window in windows:
@@ -144,9 +148,10 @@ def tuning_suite(seed=0):
     )
 
 
-def checking_suite(seed=100):
+def checking_suite(seed=200):
     tables = ["segmentation", "usps", "phoneme", "ionosphere", "glass", "iris", "isolet1"]
     tables += ["gas-drift-batch3", "more/nir-milk-powder", "more/mtbls404", "prostate-singh"]
+    tables += ["glioma", "more/nir-coffee", "more/st000369", "mato-grosso-2014"]
     names = ["forest-type", "pendigits", "optdigits", "segmentation", "usps", "phoneme", "golub"]
     middle = SIDE // 2
     halves = [np.s_[:middle], np.s_[middle:], np.s_[:, :middle], np.s_[:, middle:]]
@@ -163,7 +168,7 @@ def checking_suite(seed=100):
 
 def error(model, shift):
     """In points. Every row gets its likeliest class, however far it lies."""
-    likeliest = model.predict_proba(shift.X).argmax(axis=1)
+    likeliest = classify(model.gaussians, model.transform(shift.X))
     return 100 * np.mean(np.array(model.classes)[likeliest] != shift.y.astype(str))
 
 
@@ -176,7 +181,11 @@ def gains(shift):
 def summarise(title, found):
     cells = []
     for column in np.transpose(found):
-        cells += [f"{column.mean():.1f}", str(np.sum(column < -HARM)), f"{-column.min():.1f}"]
+        cells += [
+            f"{column.mean():.1f}",
+            str(np.sum(column < -HARM)),
+            f"{max(0, -column.min()):.1f}",
+        ]
     print_row(title, str(len(found)), *cells)
 
 
