@@ -31,7 +31,8 @@ def few_labels(y, per_class, seed=0):
 
 
 def error(model, X, y):
-    return np.mean(model.predict(X) != y)
+    """Every row gets its likeliest class, however far it lies."""
+    return np.mean(model.predict(X, reject=0) != y)
 
 
 def signatures(model):

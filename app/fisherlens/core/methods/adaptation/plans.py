@@ -22,6 +22,7 @@ from fisherlens.core.options.adaptation import Form, MlestOptions, MlseOptions, 
 from fisherlens.core.progress import SILENT, Observer
 from fisherlens.core.result import StopReason
 from fisherlens.core.training.fit import Optimum
+from fisherlens.core.training.training import has_few_rows
 
 Basis: TypeAlias = Literal["all rows", "labelled rows", "source"]
 
@@ -152,8 +153,10 @@ class Adapter:
             check_spread(scene)
         if not self.cautious:
             return Affine(classes, prior, classes)
-        # Against classes that lie too far apart for it, A would stretch one over the whole scene.
-        base = replace(classes, covariances=classes.covariances / classes.calibration)
+        base = classes
+        if has_few_rows(int(self.source.counts.sum()), len(self.source.W)):
+            # Its classes lie too far apart for new rows, and A would stretch one over the scene.
+            base = replace(classes, covariances=classes.covariances / classes.calibration)
         # The prior grows with the square of 1 / A, so a scene in far smaller units needs less.
         relief = min(4 * relative_size(scene, overall(base, base.priors)[1]), 1)
         prior = replace(prior, gains=prior.gains * relief)
