@@ -18,7 +18,7 @@ from fisherlens.core.solvers.multistart import Round, race
 _SCREENING_ROWS = 500
 _LEAD = 0.25  # in J: what another start must gain over the first, which is the cautious one
 _ROUNDS = (Round(4, survivors=3), Round(16, survivors=1))
-_SCREENING_TOL = 1e-3
+ROUGH_TOL = 1e-3  # in J: enough to tell starts or plans apart
 
 
 class Maximum(NamedTuple):
@@ -45,7 +45,7 @@ class EM:
         """The winner of a race on a few rows, as far as it has come."""
         trial = replace(self, scene=self.scene.thinned(_SCREENING_ROWS))
         ascents = [_Ascent(trial, start) for start in starts]
-        runs = (Run(ascent.iterates(), _SCREENING_TOL) for ascent in ascents)
+        runs = (Run(ascent.iterates(), ROUGH_TOL) for ascent in ascents)
         winner, _ = race(runs, _ROUNDS, maximise=True, head_start=_LEAD)
         return ascents[winner].estimate
 

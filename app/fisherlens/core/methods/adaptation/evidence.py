@@ -20,7 +20,7 @@ _ROWS = 1000  # beyond so many, chance matters less than the margins do
 # The costs, in log-likelihood a row. Real classes are not Gaussian, so a change gains a little
 # on any number of rows: the margins are for that.
 _MARGIN_FOR_PRIORS = 0.02
-_MARGIN_FOR_MOVES = 0.1
+_MARGIN = 0.1  # for a move
 _CHANCE = 3  # for each free parameter, over the rows. It is the BIC's cost at 400 rows
 _POOR = -0.5  # with less support, the classes are not in the scene, however much a change gains
 
@@ -59,7 +59,7 @@ def by_evidence(adapter: Adapter, scene: Scene) -> tuple[Plan, list[str]]:
         if move.evidence < 0 and move.evidence < unmoved.free:
             return Plan("source"), [_AMBIGUOUS]
         return Plan("all rows", move.form if transforms else None), []
-    cost = _cost(_MARGIN_FOR_PRIORS, len(adapter.classes.priors) - 1, scene)
+    cost = _MARGIN_FOR_PRIORS + _cost_of_chance(len(adapter.classes.priors) - 1, scene)
     if unmoved.held - cost > max(unmoved.fixed, _POOR):
         return Plan("all rows", "shift" if transforms else None, moves=False), [_UNMOVED]
     return Plan("source"), [_UNCHANGED if unmoved.fixed > _POOR else _UNEXPLAINED]
@@ -68,7 +68,7 @@ def by_evidence(adapter: Adapter, scene: Scene) -> tuple[Plan, list[str]]:
 def best_form(adapter: Adapter, scene: Scene) -> Form:
     """Labels play no part, so that they can judge the result."""
     scene = scene.hiding(scene.known).thinned(_ROWS)
-    cost = _cost(_MARGIN_FOR_MOVES, adapter.classes.means.shape[1], scene)
+    cost = _cost_of_move(adapter, scene)
     shifted = _support_after("shift", adapter, scene)
     hinted = _support_of_matched(adapter, scene) > shifted
     if hinted and _support_of_gains(adapter, scene) - cost > max(shifted, _POOR):
@@ -86,18 +86,18 @@ def may_harm(adapter: Adapter, rule: Rule, scene: Scene) -> bool:
     if rule.change is None and not len(scene.known):  # as in `_best_move`
         shift = rule.gaussians.priors @ (rule.gaussians.means - classes.means)
         rule = replace(rule, gaussians=replace(classes, means=classes.means + shift))
-    return _support_of(rule, adapter, scene) < max(best - _MARGIN_FOR_MOVES, _POOR)
+    return _support_of(rule, adapter, scene) < max(best - _MARGIN, _POOR)
 
 
 def _best_move(adapter: Adapter, scene: Scene, unmoved: Support) -> _Move:
     """`mlse` too is judged by the shift that its classes share: their own moves fit anything."""
-    cost = _cost(_MARGIN_FOR_MOVES, adapter.classes.means.shape[1], scene)
+    cost = _cost_of_move(adapter, scene)
     shifted = _support_after("shift", adapter, scene)
     shift = _Move(shifted - cost, "shift")
     if not isinstance(adapter.options, MlestOptions):
         return shift
     # Gains are slow to fit, so the shift or matched moments must first hint at them.
-    if max(shifted, _support_of_matched(adapter, scene)) < unmoved.held + _MARGIN_FOR_MOVES / 2:
+    if max(shifted, _support_of_matched(adapter, scene)) < unmoved.held + _MARGIN / 2:
         return shift
     # Gains and offsets are two moves.
     return max(shift, _Move(_support_of_gains(adapter, scene) - 2 * cost, "diagonal"))
@@ -129,5 +129,9 @@ def _support_of(rule: Rule, adapter: Adapter, scene: Scene) -> float:
     return Support(classes, rule.view(adapter.source, scene)).held
 
 
-def _cost(margin: float, parameters: int, scene: Scene) -> float:
-    return margin + _CHANCE * parameters / min(scene.total, _ROWS)
+def _cost_of_move(adapter: Adapter, scene: Scene) -> float:
+    return _MARGIN + _cost_of_chance(adapter.classes.means.shape[1], scene)
+
+
+def _cost_of_chance(parameters: int, scene: Scene) -> float:
+    return _CHANCE * parameters / min(scene.total, _ROWS)

@@ -115,10 +115,9 @@ def _effects(
 ) -> tuple[AdaptationDetails, list[str]]:
     """Over all rows, also where the estimate came from a sample. `scene` lacks the strays."""
     before = classify(source.gaussians, whole.rows)
-    kept = np.searchsorted(whole.index, scene.index)
     if rule.W is not source.W:
         whole = whole.through(rule.W, rule.center)
-        scene = whole.take(kept)
+        scene = whole.take(np.searchsorted(whole.index, scene.index))
     after = classify(rule.gaussians, whole.rows)
     totals = expect(rule.gaussians, scene, scatter=False).totals
     warnings = _scene_warnings(source, len(whole), scene, totals)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fisherlens.core.methods.adaptation import source_classes
 from fisherlens.core.methods.adaptation.affine import Affine, check_spread
-from fisherlens.core.methods.adaptation.em import EM
+from fisherlens.core.methods.adaptation.em import EM, ROUGH_TOL
 from fisherlens.core.methods.adaptation.estimation import Estimation, LooseShift
 from fisherlens.core.methods.adaptation.family import Family, Member, Rule
 from fisherlens.core.methods.adaptation.gains import Bands, Gains
@@ -31,7 +31,7 @@ _FIRMNESS_WHEN_ASKED = 0.05
 _WORK = 4e8  # products in one pass over the rows, when max_rows is not given
 _FEWEST_ROWS = 3000
 _MOST_ROWS = 100_000
-_FAR = 1.5
+_FAR = 1.5  # mean squared distance to the closest class, by dimension: 1 if nothing has changed
 _MOST_GUESSES = 8
 
 
@@ -47,7 +47,7 @@ class Effort(NamedTuple):
     tol: float
 
 
-TRIAL = Effort(rows=2000, max_iter=25, tol=1e-3)  # enough to tell plans apart
+TRIAL = Effort(rows=2000, max_iter=25, tol=ROUGH_TOL)
 
 
 class Adapted(NamedTuple):

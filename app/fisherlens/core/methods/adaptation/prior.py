@@ -13,9 +13,9 @@ from fisherlens.core.numerics.arrays import Floats
 _LEAST_DRIFT = 0.03  # of a class's variance: its mean is never taken to be known better
 _MEAN_ROWS = 5
 _GAIN_ROWS = 20
-# As shares of the scene's rows.
-_HOLD_ON_PRIORS = 0.25  # or a class that is rare in the scene would hardly ever be predicted
-_HOLD_ON_REACH = 0.1  # or mixed rows, which lie between the classes, would draw them together
+# On the priors and the reach, as a share of the scene's rows. With less, one class may take the
+# whole scene, and mixed rows, which lie between the classes, draw them together.
+_HOLD = 0.25
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ class SourcePrior:
         return cls(
             priors=rows_for_priors(source, scene, firmness),
             shift=0,
-            reach=_HOLD_ON_REACH * firmness * scene.total + _MEAN_ROWS,
+            # The more a source overfits, the nearer its middle new rows lie.
+            reach=(_HOLD * firmness * scene.total + _MEAN_ROWS) * source.calibration,
             means=rows + _MEAN_ROWS,
             covariances=rows + _shape_rows(source),
             gains=_GAIN_ROWS,
@@ -72,7 +73,7 @@ class SourcePrior:
 
 def rows_for_priors(source: Gaussians, scene: Scene, firmness: float = 1.0) -> float:
     """Labelled rows keep the classes in their places, so the priors then need little holding."""
-    hold = 0 if len(scene.known) else _HOLD_ON_PRIORS
+    hold = 0 if len(scene.known) else _HOLD
     return hold * firmness * scene.total + 2 * len(source.means)
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fisherlens.core.methods.adaptation.em import ROUGH_TOL
 from fisherlens.core.methods.adaptation.prior import rows_for_priors
 from fisherlens.core.methods.adaptation.scene import Scene
 from fisherlens.core.methods.adaptation.stacks import overall, relative_size
@@ -17,7 +18,6 @@ from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.numerics.linalg import times
 
 _FREEDOM = 5  # of Student's t. With such tails, the rows of an unseen cover count for little
-_TOL = 2e-3  # a tenth of the least margin that a choice turns on
 
 
 class Support:
@@ -96,7 +96,7 @@ class _StudentMixture:
             penalty = (hold or 0) * classes.priors @ (classes.log_priors - log_priors)
             last = value
             value = float(self.weights @ (top + np.log(densities)) - penalty)
-            if not value - last > _TOL:
+            if not value - last > ROUGH_TOL:
                 return value
             shares *= self.weights / densities
             if hold is not None:
