@@ -60,8 +60,8 @@ class MlseOptions(SceneOptions):
         BeforeValidator(_from_text),
     ] = Field(
         "auto",
-        description="What is free to change: `auto`, or any of `priors`, `means` and "
-        "`covariances`, as in priors,means.",
+        description="What is free to change: any of `priors`, `means` and `covariances`, as in "
+        "priors,means. `auto` changes only what the rows give evidence for.",
     )
 
 
@@ -73,5 +73,5 @@ class MlestOptions(SceneOptions):
         "auto",
         description="The change from the source to the new scene: a `shift` of the projection, "
         "a gain and an offset for each feature (`diagonal`), any affine map of the projection "
-        "(`full`), or `auto`.",
+        "(`full`), or `auto`, which changes only what the rows give evidence for.",
     )

@@ -1,7 +1,7 @@
 """The rule for rows without labels: change only what the evidence pays for.
 
 Each change is tried on a sample of the rows. Its evidence is the `Support` that its classes then
-have, less a cost for what it frees. The source competes at no cost, and the most evidence wins.
+have, less a cost for what it frees. The source costs nothing, and stays unless one does better.
 """
 
 import math
