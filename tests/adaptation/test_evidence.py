@@ -71,7 +71,8 @@ def test_a_form_that_suits_the_scene_gets_no_warning(source):
 def test_other_proportions_change_the_priors_alone(source, method):
     shares = [0.7, 0.2, 0.05, 0.05]
     model = fisherlens.fit(draw(3000, 25, shares)[0], None, method, source=source)
-    np.testing.assert_allclose(model.gaussians.priors, shares, atol=0.02)
+    np.testing.assert_allclose(list(model.result.proportions.values()), shares, atol=0.02)
+    assert 0.55 < model.gaussians.priors[0] < 0.7  # most of the way from a quarter
     np.testing.assert_array_equal(model.gaussians.means, source.gaussians.means)
     np.testing.assert_array_equal(model.W, source.W)
     assert model.result.estimate == (["priors"] if method == "mlse" else None)
@@ -96,6 +97,13 @@ def test_other_units_are_found_in_centred_features(units):
     source = fisherlens.fit(X[:1000], y[:1000])
     result = fisherlens.fit(X[1000:] * units, None, "mlest", source=source).result
     np.testing.assert_allclose(np.diag(result.A), [units] * 4, rtol=0.1)
+
+
+@each_method
+@pytest.mark.parametrize("units", [1e38, 1e90])
+def test_vast_rows_are_weighed_without_overflow(source, method, units):
+    X = draw(300, 29)[0] * units
+    assert np.isfinite(fisherlens.fit(X, None, method, source=source).result.J)
 
 
 def projected(source, X):

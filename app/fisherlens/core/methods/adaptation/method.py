@@ -1,5 +1,6 @@
 """`mlse` and `mlest` as methods: what they refuse, what they cost, and the Model they give."""
 
+from dataclasses import replace
 from itertools import compress
 from typing import get_args
 
@@ -18,10 +19,11 @@ from fisherlens.core.methods.adaptation.choice import Choice, choose
 from fisherlens.core.methods.adaptation.evidence import may_harm
 from fisherlens.core.methods.adaptation.family import Rule
 from fisherlens.core.methods.adaptation.mixture import expect, without_strays
-from fisherlens.core.methods.adaptation.plans import Adapter, Effort
+from fisherlens.core.methods.adaptation.plans import TRIAL, Adapter, Effort
 from fisherlens.core.methods.adaptation.scene import Scene, check_names
 from fisherlens.core.methods.base import Adaptation
 from fisherlens.core.model.decision import classify
+from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.options.adaptation import MlestOptions, MlseOptions, Part
@@ -82,7 +84,7 @@ def fit(
     if choice.plan.basis == "source":
         classes = source.gaussians
         pooling = source.result.pooling or float(source.gaussians.shared)
-    details, warnings = _effects(source, choice, rule, whole, scene)
+    details, warnings = _effects(adapter, choice, rule, whole, scene)
     if details.changed_predictions:
         warnings += _doubts(adapter, choice, rule, scene)
     fitted = Fit(
@@ -111,15 +113,16 @@ def fit(
 
 
 def _effects(
-    source: Model, choice: Choice, rule: Rule, whole: Scene, scene: Scene
+    adapter: Adapter, choice: Choice, rule: Rule, whole: Scene, scene: Scene
 ) -> tuple[AdaptationDetails, list[str]]:
     """Over all rows, also where the estimate came from a sample. `scene` lacks the strays."""
+    source = adapter.source
     before = classify(source.gaussians, whole.rows)
     if rule.W is not source.W:
         whole = whole.through(rule.W, rule.center)
         scene = whole.take(np.searchsorted(whole.index, scene.index))
     after = classify(rule.gaussians, whole.rows)
-    totals = expect(rule.gaussians, scene, scatter=False).totals
+    totals = _class_totals(adapter, choice, rule.gaussians, scene)
     warnings = _scene_warnings(source, len(whole), scene, totals)
     change = rule.change
     shares = (totals / scene.total).round(12).tolist()
@@ -136,6 +139,14 @@ def _effects(
         held_out=choice.held_out,
     )
     return details, warnings
+
+
+def _class_totals(adapter: Adapter, choice: Choice, mixture: Gaussians, scene: Scene) -> Floats:
+    """The defaults hold the priors back for the predictions' sake, which must not bias these."""
+    if adapter.cautious and adapter.automatic and choice.plan.basis != "source":
+        totals = expect(mixture, scene.thinned(TRIAL.rows or len(scene)), scatter=False).totals
+        mixture = replace(mixture, priors=totals / scene.total)
+    return expect(mixture, scene, scatter=False).totals
 
 
 def _doubts(adapter: Adapter, choice: Choice, rule: Rule, scene: Scene) -> list[str]:

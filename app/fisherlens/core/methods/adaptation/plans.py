@@ -128,8 +128,7 @@ class Adapter:
         shrinkage = self.options.shrinkage
         c = len(self.source.classes)
         if shrinkage == "auto":
-            holds_back = self.automatic and plan.moves
-            firmness = _FIRMNESS_BY_DEFAULT if holds_back else _FIRMNESS_WHEN_ASKED
+            firmness = _FIRMNESS_BY_DEFAULT if self.automatic else _FIRMNESS_WHEN_ASKED
             prior = SourcePrior.unlabelled(self.classes, scene, firmness)
         else:
             prior = SourcePrior.given(shrinkage, scene.total, c)

@@ -16,9 +16,9 @@ def blend(weights: Floats, matrices: Floats) -> Floats:
 
 def overall(gaussians: Gaussians, priors: Floats) -> tuple[Floats, Floats]:
     """The mean and covariance of the classes mixed in these proportions."""
-    mean = priors @ gaussians.means
-    gaps = gaussians.means - mean
-    return mean, blend(priors, gaussians.covariances) + (gaps.T * priors) @ gaps
+    gaps = gaussians.means - gaussians.means[0]  # or a vast offset's rounding would swamp them
+    gaps -= priors @ gaps
+    return priors @ gaussians.means, blend(priors, gaussians.covariances) + (gaps.T * priors) @ gaps
 
 
 def pooled(gaussians: Gaussians) -> Gaussians:
