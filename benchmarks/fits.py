@@ -78,13 +78,13 @@ def _race(title, fit, ascents, goal):
 
 def min_error():
     def ours(X, y, k):
-        return fisherlens.fit(X, y, method="min-error", n_components=k).transform
+        return fisherlens.fit(X, y, method="min-error", n_components=k, cv=0).transform
 
     mine, my_error = _over_view_sets(ours, least=3)
     for name, peer in (("NCA on all rows", view_peers.nca), ("SQFA", view_peers.sqfa)):
         theirs, error = _over_view_sets(peer, least=1)
         agreement = f"mean test error {my_error:.1f}% / {error:.1f}%"
-        report("`min-error`, seven sets at k = 2 and 3", name, mine, theirs, agreement)
+        report("`min-error`, seven sets at k = 2 and 3, `cv: 0`", name, mine, theirs, agreement)
 
 
 def _over_view_sets(method, least):

@@ -163,6 +163,8 @@ def checking_suite(seed=200):
         real_pairs((f"{name}-train", f"{name}-test") for name in names),
         landsat_scenes(halves, HAZE_GAINS**2, 2 * HAZE_OFFSETS),
         landsat_scenes([np.s_[:]], HAZE_GAINS**0.5, HAZE_OFFSETS / 2, **view),
+        landsat_scenes([np.s_[:]], HAZE_GAINS, HAZE_OFFSETS, n_components=2),
+        landsat_scenes([np.s_[:]], HAZE_GAINS, HAZE_OFFSETS, method="auto"),
     )
 
 

@@ -6,6 +6,7 @@ import subprocess
 import time
 from functools import partial
 
+import numpy as np
 import orjson
 import polars as pl
 
@@ -24,10 +25,10 @@ SHAPES = {  # rows, features, classes
     "10,000 x 100, 1,000 classes": (10_000, 100, 1000),
 }
 FITS = {
-    "`gradient-lda`": {"cv": 0},
-    "with `cv: 5`": {"cv": 5},
-    "`divergence`": {"method": "divergence", "n_components": 3, "cv": 0},
-    "`min-error`": {"method": "min-error", "n_components": 3, "cv": 0},
+    "`gradient-lda`": {},
+    "with `cv: 0`": {"cv": 0},
+    "`divergence`": {"method": "divergence", "n_components": 3},
+    "`min-error`": {"method": "min-error", "n_components": 3},
     "`auto`": {"method": "auto", "n_components": 3},
 }
 
@@ -54,7 +55,8 @@ def methods():
     for title, shape in SHAPES.items():
         X, y = overlapping(*shape)
         cells = [timed(partial(fisherlens.fit, X, y, **options)) for options in FITS.values()]
-        source, scene = fisherlens.fit(X, y, n_components=3, cv=0), 0.9 * X + 0.2
+        source = fisherlens.fit(X, y, n_components=3)
+        scene = X + 2 * np.linalg.pinv(source.W).sum(axis=0)  # two deviations along each component
         adapt = partial(fisherlens.fit, scene, None, source=source)
         print_row(title, *cells, *(timed(partial(adapt, method=m)) for m in ("mlse", "mlest")))
 

@@ -26,11 +26,11 @@ def reshuffled(name, count):
     return random_splits(X, y, count, 0.4)
 
 
-def judge(method, parts):
+def judge(method, parts, **options):
     """The real and the implied error, and the shares rejected at 0.05 and by default."""
     figures = []
     for X, y, new, truth in parts:
-        model = fisherlens.fit(X, y, method)
+        model = fisherlens.fit(X, y, method, **options)
         answer = model.answer(new)
         implied = 1 - answer.probabilities.max(axis=1).mean()
         rejected = [np.mean(answer.typicality < 0.05), np.mean(answer.typicality == 0)]
@@ -67,7 +67,10 @@ def main():
     print_titles("Real / implied error, %", *METHODS, "Rejected at 0.05, %", "By default, %")
     for name in [*VIEW_SETS, "more/clinc"]:
         parts = reshuffled(name, 1 if "clinc" in name else 3)
-        rows = 100 * np.array([judge(method, parts) for method in METHODS])
+        options = {"n_components": 16} if "clinc" in name else {}  # 149 take the divergence minutes
+        rows = 100 * np.array(
+            [judge(each, parts, **options if each == "divergence" else {}) for each in METHODS]
+        )
         errors = [f"{real:.1f} / {implied:.1f}" for real, implied, _, _ in rows]
         shares = f"{rows[:, 2].min():.1f} to {rows[:, 2].max():.1f}"
         print_row(name.removeprefix("more/"), *errors, shares, f"{rows[:, 3].max():.2f}")
