@@ -36,6 +36,20 @@ def test_a_nearly_constant_column_is_left_out(method, d, traces):
     assert told(model, "but for a few rows", "'x3'")
 
 
+def test_a_sparse_table_keeps_its_rare_columns():
+    y = np.arange(1100) % 2
+    chances = np.where(np.arange(200) % 2 == y[:, None], 0.038, 0.002)
+    X = np.random.default_rng(0).random(chances.shape) < chances
+    assert fisherlens.fit(X[:100], y[:100]).score(X[100:], y[100:]).error < 0.1
+
+
+def test_the_few_exceptions_to_a_good_sign_are_no_typing_errors():
+    X, y = noise(0, (50, 50), 3)
+    X[:, 2] = y
+    X[[3, 60, 70], 2] = 1 - y[[3, 60, 70]]
+    assert not told(fisherlens.fit(X, y), "median")
+
+
 def test_a_faint_column_that_goes_with_the_class_is_kept():
     X, y = noise(0, (30, 30), 3)
     X[:, 2] = 7 + 1e-8 * (X[:, 2] + 9 * y)

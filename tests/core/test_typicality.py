@@ -124,6 +124,29 @@ def test_a_class_that_cannot_be_held_out_is_not_far():
     assert_array_equal(model.predict(X[y == 2]), 2)
 
 
+def test_the_rare_rows_of_a_large_table_are_not_far():
+    X, y = table(sizes=(15_000, 15_000), d=4)
+    X[:, 3] = 0
+    X[::2500, 3] = np.geomspace(1, 3, 12)
+    assert unlabelled(fisherlens.fit(X, y).predict(X)) == 0
+
+
+@pytest.mark.parametrize("jitter", [0, 0.01])
+def test_replicates_do_not_narrow_what_is_ordinary(jitter):
+    X, y, new, _ = halves((200, 200), 10)
+    groups = np.arange(12).repeat(10)
+    replicates = X[groups] + jitter * noise(0, [120], 10)[0]
+    model = fisherlens.fit(replicates, y[groups], groups=groups if jitter else None)
+    assert unlabelled(model.predict(new)) == 0
+
+
+def test_a_model_adapted_to_a_few_rows_takes_more_like_them_for_ordinary():
+    X, y, new, truth = halves((300,) * 5, 30)
+    scene = 1.3 * new
+    model = fisherlens.fit(scene[:15], truth[:15], "mlse", source=fisherlens.fit(X, y))
+    assert unlabelled(model.predict(scene)) == 0
+
+
 def test_without_folds_only_a_tall_table_has_typicality():
     X, y, new, _ = halves((200, 200), 4)
     assert fisherlens.fit(X, y, cv=0).predict(new[:1] * 1e4).tolist() == [None]

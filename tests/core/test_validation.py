@@ -237,3 +237,20 @@ def test_a_fold_s_statistics_are_right_though_it_lacks_a_column_s_whole_spread(w
 def test_the_confusion_matrix_of_very_many_classes_is_left_out():
     found = fisherlens.fit(*table(sizes=[3] * 1001, d=3, apart=100)).result.validation
     assert (found.confusion, len(found.recall)) == ([], 1001)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("n", "rare"), [(3000, 1), (10_000, 2), (20_000, 10), (400_000, 8)])
+def test_calibration_does_not_take_away_a_rare_class(seed, n, rare):
+    X, y = noise(seed, (n, rare), 4)
+    X[:, 0] += 8 * y
+    new = noise(9, [200], 4)[0] + [8, 0, 0, 0]
+    calibrated, plain = (fisherlens.fit(X, y, cv=cv).predict(new, reject=0) for cv in (None, 0))
+    assert calibrated.mean() == plain.mean() > 0.8
+
+
+def test_one_heavy_row_does_not_make_noise_of_the_others():
+    X, y = noise(0, (550, 550), 10)
+    X[:, :3] += 1.2 * y[:, None]
+    model = fisherlens.fit(X[::11], y[::11], weights=np.append(300, np.ones(99)))
+    assert model.score(X, y).error < 0.35

@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from fisherlens.core.data.features import matching_columns
 from fisherlens.core.data.sample import GapRule, Outline, Sample
 from fisherlens.core.errors import InvalidInput
@@ -14,7 +12,7 @@ from fisherlens.core.evaluation.cross_validation import cross_validate
 from fisherlens.core.evaluation.findings import table_warnings
 from fisherlens.core.evaluation.folds import Folds
 from fisherlens.core.evaluation.ranking import rank_features
-from fisherlens.core.evaluation.reference import own_reference
+from fisherlens.core.evaluation.reference import own_reference, scene_reference
 from fisherlens.core.methods.base import Adaptation, Supervised
 from fisherlens.core.methods.memory import working_memory
 from fisherlens.core.methods.registry import find_method
@@ -28,7 +26,6 @@ from fisherlens.core.model.preparation import (
     usable_rows,
 )
 from fisherlens.core.model.steps.base import Step
-from fisherlens.core.model.typicality import Reference
 from fisherlens.core.numerics.threads import one_thread_pool
 from fisherlens.core.options.base import Options, ProjectionOptions
 from fisherlens.core.progress import SILENT, Observer
@@ -110,7 +107,7 @@ def fit_sample(
         assert source is not None
         scene, steps = prepare_scene(sample, source.steps)
         model = method.fit(scene, options, replace(source, steps=steps), observer)
-        model = replace(model, reference=_scene_reference(scene, model, source))
+        model = replace(model, reference=scene_reference(scene, model, source))
     else:
         assert isinstance(options, ProjectionOptions)
         sample = labelled(sample)
@@ -118,13 +115,6 @@ def fit_sample(
             checks.check_classes(sample.outline())
         model = fit_prepared(prepare(sample, options), observer)
     return with_warnings(model, warnings)
-
-
-def _scene_reference(scene: Sample, model: Model, source: Model) -> Reference | None:
-    if model.result.basis == "source":
-        return source.reference
-    rows = np.flatnonzero(scene.weights_of(np.arange(len(scene.y))))
-    return own_reference(scene, rows, model, source)
 
 
 def with_warnings(model: Model, first: list[str]) -> Model:
@@ -181,7 +171,7 @@ def fit_prepared(
     )
     rows = training.rows.index
     if model.reference is None and not has_few_rows(len(rows), len(sample.features)):
-        return replace(model, reference=own_reference(sample, rows, model, None))
+        return replace(model, reference=own_reference(sample, rows, model))
     return model
 
 

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
 
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.numerics.thinning import even_picks
@@ -11,11 +12,11 @@ from fisherlens.core.numerics.thinning import even_picks
 # Gains in log-likelihood for a z of 1 and of 3. Folds share rows, so chance strays far.
 _SUGGESTIVE = 0.5
 _CONVINCING = 4.5
+_LEAST_TRUST = 1e-3  # which still leaves the likelihoods to break a tie of priors
 # The share of rows allowed to follow no Gaussian. Without it, one wild row that lies a thousand
 # deviations from its class would flatten the probabilities of all the others.
 _STRAYS = 0.01
 _LEAST_SCORE = -50.0
-_NEARBY = np.geomspace(2, 1 / 2, 7)  # times a power, so that the error it implies rises
 # So many scores, and at least so many rows, settle one number.
 _ENOUGH_SCORES = 2**17
 _ENOUGH_ROWS = 2000
@@ -43,36 +44,52 @@ def calibrate(
     Tempering the whole posterior changes no label, so that is the rule. The priors keep their
     full weight only where that is clearly better, or where the likelihoods seem to be noise.
     """
+    if np.ptp(y) == 0:  # rows of one class cannot tell noise from knowledge
+        return Calibration(1.0, 1.0, convincing=False)
     scores, y, weights = _fair_few(scores, y, weights)
     by_chance = log_priors[y]
     size = min(size, len(y))
     power, loss = _temper(scores, y, log_priors, by_chance, weights)
-    evidence = size * (-float(weights @ by_chance) - loss)
-    trust = 1.0 if flawless else min(max(evidence / _CONVINCING, 1e-3), 1.0)
-    equal_priors = np.ptp(log_priors) == 0
-    if (flawless or evidence > _SUGGESTIVE) and not equal_priors:
-        joint = scores + log_priors
-        whole_power, whole_loss = _temper(joint, y, np.zeros_like(log_priors), by_chance, weights)
-        if size * (whole_loss - loss) < _CONVINCING:
-            if trust == 1:
-                whole_power = _match_error(joint, y, weights, whole_power)
-            return Calibration(whole_power, whole_power, trust == 1)
-    if trust == 1 and equal_priors:
-        power = _match_error(scores, y, weights, power)
-    return Calibration(trust * power, 1.0, trust == 1)
+    evidence = math.inf if flawless else size * (-float(weights @ by_chance) - loss)
+    convincing = evidence >= _CONVINCING
+    joint = scores + log_priors
+    error = likely_error(float(weights @ (joint.argmax(axis=1) != y)), len(y))
+    if np.ptp(log_priors) == 0:
+        if convincing:
+            return Calibration(power_for_error(joint, weights, error), 1.0, convincing)
+    elif evidence > _SUGGESTIVE:
+        _, whole_loss = _temper(joint, y, np.zeros_like(log_priors), by_chance, weights)
+        if flawless or size * (whole_loss - loss) < _CONVINCING:
+            whole_power = power_for_error(joint, weights, error)
+            return Calibration(whole_power, whole_power, convincing)
+    trust = min(max(evidence / _CONVINCING, _LEAST_TRUST), 1.0)
+    return Calibration(trust * power, 1.0, convincing)
 
 
-def _match_error(scores: Floats, y: Integers, weights: Floats, power: float) -> float:
-    """The power near this one at which the probabilities imply the error that the rows show.
+def likely_error(seen: float, n: int) -> float:
+    """By Laplace's rule, so that a few rows without error do not buy certainty."""
+    return (n * seen + 1) / (n + 2)
 
-    Real classes are not Gaussian, so the least log loss can miss that error by a fifth of it.
-    """
-    n = len(y)
-    error = (n * weights @ (scores.argmax(axis=1) != y) + 1) / (n + 2)  # by Laplace's rule
+
+def power_for_error(scores: Floats, weights: Floats, error: float) -> float:
+    """The power, 1 at most, at which these (n, c) log posteriors imply this error."""
     gaps = np.ascontiguousarray(scores.T) - scores.max(axis=1)
-    powers = np.minimum(power * _NEARBY, 1.0)
-    implied = [1 - np.exp(-_log_sum(each * gaps[None])[0]) @ weights for each in powers]
-    return float(np.interp(error, implied, powers))
+
+    def excess(log_power: float) -> float:
+        largest = np.exp(-_log_sum(math.exp(log_power) * gaps[None])[0])
+        return 1 - float(largest @ weights) - error
+
+    least = math.log(_powers(gaps)[-1])
+    if excess(0) >= 0:
+        return 1.0
+    return math.exp(least if excess(least) <= 0 else brentq(excess, least, 0, xtol=1e-3))
+
+
+def _powers(gaps: Floats) -> Floats:
+    """From 1 down to a power at which these (c, n) differences of scores have no effect."""
+    spread = max(float(np.median(np.ptp(gaps, axis=0))), 1.0)
+    powers: Floats = 0.25 ** np.arange(math.log(spread, 4) + 5)
+    return powers
 
 
 def _fair_few(scores: Floats, y: Integers, weights: Floats) -> tuple[Floats, Integers, Floats]:
@@ -80,9 +97,11 @@ def _fair_few(scores: Floats, y: Integers, weights: Floats) -> tuple[Floats, Int
     most = max(_ENOUGH_SCORES // scores.shape[1], _ENOUGH_ROWS)
     if len(y) <= most:
         return scores, y, weights
+    # By the root of its share, so that a rare class keeps its say.
+    boosts = np.bincount(y, weights)[y] ** -0.5
     order = np.lexsort([_margins(scores, y), y])
-    kept = order[even_picks(weights[order], most)]
-    return scores[kept], y[kept], np.full(most, 1 / most)
+    kept = order[even_picks((weights * boosts)[order], most)]
+    return scores[kept], y[kept], 1 / boosts[kept] / (1 / boosts[kept]).sum()
 
 
 def _margins(scores: Floats, y: Integers) -> Floats:
@@ -95,26 +114,17 @@ def _margins(scores: Floats, y: Integers) -> Floats:
 def _temper(
     scores: Floats, y: Integers, offsets: Floats, by_chance: Floats, weights: Floats
 ) -> tuple[float, float]:
-    """The power in (0, 1] at which power * scores + offsets has least log loss, and that loss.
-
-    As in Platt's scaling, one row's worth of each label is given to its closest rival, so that a
-    few rows without error do not buy certainty.
-    """
-    margins = _margins(scores, y)
-    smoothing = 1 / (len(y) + 2)
+    """The power in (0, 1] at which power * scores + offsets has least log loss, and that loss."""
     gaps = np.ascontiguousarray(scores.T) - scores[np.arange(len(y)), y]
     lifts = offsets[:, None] - offsets[y]
 
     def losses(powers: Floats) -> Floats:
         own = -_log_sum(powers[:, None, None] * gaps + lifts)
-        rival = np.maximum(own - powers[:, None] * margins, _LEAST_SCORE)
-        own = np.logaddexp(own + math.log1p(-_STRAYS), by_chance + math.log(_STRAYS))
-        means: Floats = -((1 - smoothing) * own + smoothing * rival) @ weights
-        return means
+        means: Floats = -np.logaddexp(own + math.log1p(-_STRAYS), by_chance + math.log(_STRAYS))
+        return means @ weights
 
-    # The loss need not be convex, so grids close in on it. The first goes down to no effect.
-    spread = max(float(np.median(np.ptp(gaps, axis=0))), 1.0)
-    powers = 0.25 ** np.arange(math.log(spread, 4) + 5)
+    # The loss need not be convex, so grids close in on it.
+    powers = _powers(gaps)
     for step in (4 ** (1 / 4), 4 ** (1 / 16), 1.0):
         found = np.concatenate([losses(powers[part]) for part in blocks(len(powers), gaps.size)])
         best = float(powers[found.argmin()])

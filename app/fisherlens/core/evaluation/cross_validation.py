@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.evaluation.calibration import calibrate
+from fisherlens.core.evaluation.calibration import Calibration, calibrate
 from fisherlens.core.evaluation.folds import ENOUGH_OF_A_CLASS, Folds, split
 from fisherlens.core.evaluation.reference import N_MEASURES, held_out_reference, measure_fit
 from fisherlens.core.evaluation.validation import describe, doubts_about, effective_size
@@ -64,9 +64,7 @@ def cross_validate(
         measured = out_of_fold(folds, answers, observer)
     except InvalidInput as error:
         return fitted.warning(f"There is no validation: a fold cannot be fitted. {error}")
-    fitted = replace(
-        fitted, reference=held_out_reference(training, fitted, folds.held_out, measured)
-    )
+    fitted = replace(fitted, reference=held_out_reference(training, fitted, folds, measured))
     return _validated(fitted, training, folds, measured[:, :-N_MEASURES])
 
 
@@ -79,10 +77,16 @@ def _validated(fitted: Fit, training: Training, folds: Folds, scores: Floats) ->
     by_priors = weights_at_priors(y, weights, classes.priors)
     scores -= scores.max(axis=1, keepdims=True)
     misses = decide(classes, scores) != y
-    size = effective_size(misses, by_priors, folds.units_of(folds.held_out))
-    calibration = calibrate(
-        scores, y, classes.log_priors, by_priors, size, flawless=not misses.any()
-    )
+
+    def calibrated(shares: Floats) -> Calibration:
+        size = effective_size(misses, shares, folds.units_of(folds.held_out))
+        return calibrate(scores, y, classes.log_priors, shares, size, flawless=not misses.any())
+
+    calibration = calibrated(by_priors)
+    if not calibration.convincing and sample.weights is not None:
+        # A few heavy rows must not drown what all the others show.
+        unweighted = calibrated(weights_at_priors(y, np.ones(len(y)), classes.priors))
+        calibration = unweighted if unweighted.convincing else calibration
     classes = replace(classes, calibration=calibration.power, prior_power=calibration.prior_power)
     shares = training.summary.totals / training.summary.totals.sum()
     validation = describe(

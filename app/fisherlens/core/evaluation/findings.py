@@ -72,7 +72,7 @@ def _giveaways(training: Training, ranking: Sequence[RankedFeature]) -> list[str
         return []
     return [
         f"The feature {listed(names)} alone gives the class of nearly every row. If it was made "
-        "from the label, or new rows will lack it, leave it out with `ignore`."
+        "from the label, or new rows will lack it, leave it out of the features."
     ]
 
 

@@ -44,9 +44,12 @@ def plan_folds(cv: int | None, counts: Integers, independent_rows: float) -> Fol
         return FoldPlan(cv, cv)
     affordable = _affordable_rows(len(counts))
     enough = enough_rows(len(counts))
-    coarse = min(int(independent_rows / enough), int(counts.min()) // ENOUGH_OF_A_CLASS)
-    dealt = max(coarse, min(int(independent_rows), int(counts.sum()) // affordable), _USUAL_FOLDS)
-    needed = round(dealt * enough / max(independent_rows, 1))
+    # The most parts that each hold enough rows, and the fewest of which one can be afforded.
+    most = min(int(independent_rows / enough), int(counts.min()) // ENOUGH_OF_A_CLASS)
+    fewest = min(int(counts.sum()) // affordable, int(independent_rows))
+    dealt = max(most, fewest, _USUAL_FOLDS)
+    rows_of_a_part = max(independent_rows, 1) / dealt
+    needed = round(enough / rows_of_a_part)
     return FoldPlan(dealt, min(max(needed, 1), _USUAL_FOLDS))
 
 
@@ -84,7 +87,13 @@ class Folds:
             rows = min(rows, training.units.max() + 1)
         plan = plan_folds(options.cv, counts, rows)
         folds = cls.deal(training, plan.dealt, options.seed)
-        return cls(np.where(folds.numbers < plan.used, folds.numbers, NEVER), folds.units)
+        if plan.used == plan.dealt:
+            return folds
+        # Those that hold the most classes, as a rare one may lie in only some.
+        has_class = np.zeros((plan.dealt + 1, len(counts)), bool)
+        has_class[folds.numbers[training.rows.index], training.rows.y] = True
+        used = np.argsort(-has_class[: plan.dealt].sum(axis=1), kind="stable")[: plan.used]
+        return cls(np.where(np.isin(folds.numbers, used), folds.numbers, NEVER), folds.units)
 
     @cached_property
     def held_out(self) -> Integers:

@@ -3,14 +3,14 @@
 import numpy as np
 
 from fisherlens.core.data.sample import Sample
-from fisherlens.core.evaluation.folds import enough_rows
+from fisherlens.core.evaluation.folds import Folds, enough_rows
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.model.typicality import Gauge, Measures, Reference, view_distance
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.numerics.thinning import even_picks, thin
 from fisherlens.core.training.fit import Fit
-from fisherlens.core.training.training import Training
+from fisherlens.core.training.training import Training, has_few_rows
 
 N_MEASURES = len(Measures._fields)
 
@@ -39,23 +39,30 @@ def _measure(X: Floats, rows: Integers, W: Floats, gauge: Gauge, classes: Gaussi
 
 
 def held_out_reference(
-    training: Training, fitted: Fit, held: Integers, measured: Floats
+    training: Training, fitted: Fit, folds: Folds, measured: Floats
 ) -> Reference:
-    """From the rows `held`, each measured by a fit without it.
+    """From the held-out rows, each measured by a fit without it.
 
-    The limits also take in those rows as `fitted` sees them, for it may use a feature that no fold
-    could.
+    The limits also take in those rows and the outermost ones as `fitted` sees them, for it may use
+    a feature that no fold could, and a sample may lack the rare rows.
     """
+    held = folds.held_out
     if training.wild.mended_rows:  # a mistyped row must not make others like it ordinary
         ordinary = ~np.isin(held, training.wild.mended_rows)
         held = held[ordinary]
         measured = measured[ordinary]
-    stand_ins = _stand_ins(training, held)
-    rows = np.append(held, stand_ins)
-    own = measure_fit(training, fitted, rows)
-    if len(stand_ins):
-        measured = np.vstack([measured, own[len(held) :]])
-    return _reference(measured, training.sample.weights_of(rows)).covering(_measures(own))
+    rows = np.append(held, _stand_ins(training, held))
+    own = measure_fit(training, fitted, np.append(rows, _outermost(training, rows)))
+    if len(rows) > len(held):
+        measured = np.vstack([measured, own[len(held) : len(rows)]])
+    reference = _reference(measured, training.sample.weights_of(rows), folds.units_of(rows))
+    return reference.covering(_measures(own))
+
+
+def _outermost(training: Training, measured: Integers) -> Integers:
+    """Those that are yet to be measured."""
+    rows = np.setdiff1d(training.wild.suspects.outermost, measured)
+    return rows[: enough_rows(len(training.rows.counts))]
 
 
 def _stand_ins(training: Training, held: Integers) -> Integers:
@@ -70,26 +77,43 @@ def _stand_ins(training: Training, held: Integers) -> Integers:
     return rows.index[left[places[:_MOST_STAND_INS]]]
 
 
-def own_reference(sample: Sample, rows: Integers, model: Model, source: Model | None) -> Reference:
-    """From rows that the model has seen, which serve where they are far more than it could learn.
+def own_reference(sample: Sample, rows: Integers, model: Model) -> Reference:
+    """From rows that the model has seen, which serve if they are far more than it could learn."""
+    return _reference(*_measure_some(sample, rows, model))
 
-    Rows that would be far by the reference of `source`, stretched to these, are no part of it.
+
+def scene_reference(scene: Sample, model: Model, source: Model) -> Reference | None:
+    """Of an adapted model: its scene's rows, but for those that the source's limits show as strays.
+
+    A model lies close to a small scene, so new rows are then taken to stray as the source's did.
     """
+    if model.result.basis == "source":
+        return source.reference
+    rows = np.flatnonzero(scene.weights_of(np.arange(len(scene.y))))
+    is_small = has_few_rows(len(rows), model.gaussians.means.size)
+    if source.reference is None:
+        return None if is_small else own_reference(scene, rows, model)
+    measured, weights = _measure_some(scene, rows, model)
+    measures = _measures(measured)
+    carried = source.reference.stretched_to(measures)
+    usual = (measures.view <= carried.view[-1]) & (measures.spread <= carried.spread[-1])
+    own = _reference(measured[usual], weights[usual])
+    return own.at_least(carried) if is_small else own
+
+
+def _measure_some(sample: Sample, rows: Integers, model: Model) -> tuple[Floats, Floats]:
+    """As `measure_fit`, for enough of the rows; and the weights of those."""
     weights = sample.weights_of(rows)
     enough = enough_rows(len(model.classes))
     if len(rows) > enough:
         rows = rows[even_picks(weights, enough)]
         weights = np.ones(len(rows))
-    measured = _measure(sample.X, rows, model.W, model.gauge, model.gaussians)
-    if source is None or source.reference is None:
-        return _reference(measured, weights)
-    usual = source.reference.is_usual_among(_measures(measured))
-    return _reference(measured[usual], weights[usual])
+    return _measure(sample.X, rows, model.W, model.gauge, model.gaussians), weights
 
 
 def _measures(measured: Floats) -> Measures:
     return Measures(*measured[:, -N_MEASURES:].T)
 
 
-def _reference(measured: Floats, weights: Floats) -> Reference:
-    return Reference.of(_measures(measured), measured[:, :-N_MEASURES], weights)
+def _reference(measured: Floats, weights: Floats, units: Integers | None = None) -> Reference:
+    return Reference.of(_measures(measured), measured[:, :-N_MEASURES], weights, units)

@@ -80,7 +80,7 @@ def doubts_about(validation: Validation, well_covered: Booleans) -> list[str]:
     """`well_covered` marks the classes of which enough rows were held out to judge them."""
     warnings = []
     judged = validation.at_priors or validation
-    if not validation.better_than_guessing:
+    if not validation.better_than_guessing and judged.chance_error > 0:
         warnings.append(
             f"On held-out rows this fit does no better than guessing, within the noise: its error "
             f"is {judged.error:.0%}, and always naming the commonest class gives "

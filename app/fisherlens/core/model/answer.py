@@ -58,10 +58,11 @@ class Answer:
     @property
     def reasons(self) -> list[Reason | None]:
         """For each row, why it has no label; None if it has one."""
-        reasons = gap_reasons(self.Y)
+        reasons: list[Reason | None] = [None] * len(self.places)
         for row in (self.places == UNLABELLED).nonzero()[0].tolist():
-            if reasons[row] is None:
-                reasons[row] = Reason.ATYPICAL if self.typicality[row] > 0 else Reason.FAR
+            reasons[row] = Reason.ATYPICAL if self.typicality[row] > 0 else Reason.GAP
+        for row in self.far_rows:
+            reasons[row] = Reason.FAR
         return reasons
 
     @property

@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fisherlens.core.model.gaussians import Gaussians
-from fisherlens.core.numerics.arrays import Booleans, Floats
+from fisherlens.core.numerics.arrays import Booleans, Floats, Integers
 
 ODD = 0.05  # a typicality below it counts toward drift
 
@@ -86,7 +86,9 @@ class Reference:
     odd_shares: Floats  # (c,), of the rows nearest to each class. A broad class has more
 
     @classmethod
-    def of(cls, measures: Measures, log_likelihoods: Floats, weights: Floats) -> Self:
+    def of(
+        cls, measures: Measures, log_likelihoods: Floats, weights: Floats, units: Integers | None
+    ) -> Self:
         """Here and in `covering`, each `size` has the sign of `Gauge.sides`."""
         n, c = log_likelihoods.shape
         view, spread, size = measures
@@ -94,9 +96,11 @@ class Reference:
         is_clear_of_zero = size.min() > 0 and np.median(size) > _CLEAR_OF_ZERO**2
         reference = cls(
             tails=tails,
-            view=np.append(_quantiles(view, weights, tails[:-1]), _limit(view + 1) - 1),
-            spread=np.append(_quantiles(spread, weights, tails[:-1]), _limit(spread**0.5) ** 2),
-            least_size=_limit(size**-0.5) ** -2 if is_clear_of_zero else _NO_LIMIT,
+            view=np.append(_quantiles(view, weights, tails[:-1]), _limit(view + 1, units) - 1),
+            spread=np.append(
+                _quantiles(spread, weights, tails[:-1]), _limit(spread**0.5, units) ** 2
+            ),
+            least_size=_limit(size**-0.5, units) ** -2 if is_clear_of_zero else _NO_LIMIT,
             odd_size=float(np.abs(size).min()) / _LEAST_MARGIN**2,
             odd_shares=np.empty(c),
         )
@@ -124,14 +128,24 @@ class Reference:
         near: Booleans = (view < self.view[-1]) & (spread < self.spread[-1])
         return near & (size > self.least_size)
 
-    def is_usual_among(self, measures: Measures) -> Booleans:
-        """Which of other rows are within these limits, if those grow as the median has."""
-        usual = np.ones(len(measures.view), bool)
-        middle = np.searchsorted(-self.tails, -0.5)
-        for values, quantiles in ((measures.view, self.view), (measures.spread, self.spread)):
-            growth = max((np.median(values) + 1) / (quantiles[middle] + 1), 1)
-            usual &= values + 1 <= growth * (quantiles[-1] + 1)
-        return usual
+    def stretched_to(self, measures: Measures) -> Self:
+        """With quantiles and limits that grow as far as the median has in these rows."""
+
+        def stretched(quantiles: Floats, values: Floats) -> Floats:
+            middle = np.interp(-0.5, -self.tails, quantiles)
+            return (quantiles + 1) * max(float((np.median(values) + 1) / (middle + 1)), 1) - 1
+
+        view = stretched(self.view, measures.view)
+        return replace(self, view=view, spread=stretched(self.spread, measures.spread))
+
+    def at_least(self, other: Self) -> Self:
+        """With quantiles and limits that are nowhere below the other's."""
+
+        def greater(own: Floats, others: Floats) -> Floats:
+            return np.maximum(own, np.interp(-self.tails, -other.tails, others))
+
+        view = greater(self.view, other.view)
+        return replace(self, view=view, spread=greater(self.spread, other.spread))
 
     def typicality(self, measures: Measures) -> Floats:
         """From 0 to 1, and evenly spread over rows that are like the held-out ones. 0 is far."""
@@ -155,14 +169,18 @@ def _quantiles(values: Floats, weights: Floats, tails: Floats) -> Floats:
     return np.interp(tails, beyond / (beyond[-1] + weights.mean()), values[order])
 
 
-def _limit(distances: Floats) -> float:
+def _limit(distances: Floats, units: Integers | None) -> float:
     """Where a Pareto tail, fitted to the greatest distances as Hill does, runs out.
 
-    It allows for the error of the tail's index, so it lies far out where rows are few.
+    It allows for the error of the tail's index, so it lies far out where rows are few. A group
+    counts once, by its furthest row.
     """
-    n = len(distances)
+    order = np.argsort(-distances)
+    if units is not None:
+        order = order[np.sort(np.unique(units[order], return_index=True)[1])]
+    n = len(order)
     m = math.isqrt(n - 1)
-    logs = np.log(np.maximum(np.sort(distances)[-m - 1 :], 1e-100))
+    logs = np.log(np.maximum(distances[order[m::-1]], 1e-100))
     excess = float((logs - logs[0]).sum())
     reach = logs[0] + excess * ((m / ((n + 1) * _FAR_CHANCE)) ** (1 / max(m, 1)) - 1)
     margin = min(max(reach - logs[-1], math.log(_LEAST_MARGIN)), math.log(_MOST_MARGIN))

@@ -11,6 +11,7 @@ from fisherlens.core.training.statistics import ClassRows
 # More wild cells than this, or than one in so many rows, are the column's nature.
 _MOST_CELLS = 5
 _ROWS_PER_CELL = 20
+_COLUMNS_PER_SPARSE = 10  # so that tables of words or variants keep their rare ones
 DOMINANCE = 3  # times the sum of squares of all the other cells. Less does little harm
 _MINUTE = 1e-4  # of the spread of the table's usual column
 _ROUNDING = 1e-6  # of a value. Single precision leaves as much
@@ -29,14 +30,19 @@ class Suspects(NamedTuple):
 
     spiky: Integers  # a few cells may be most of their spread
     faint: Integers  # they are one value, but for rounding or minute traces
+    most_sparse: int  # with more columns that are constant but for a few cells, the table is sparse
+    outermost: Integers  # rows: the furthest in each column where a sample would miss such rows
 
 
-NO_SUSPECTS = Suspects(_NONE, _NONE)
+NO_SUSPECTS = Suspects(_NONE, _NONE, 0, _NONE)
 
 
 def find_suspects(X: Floats, rows: ClassRows, deviations: Floats) -> Suspects:
     """`deviations` are within classes, and 0 for a column that is left out."""
-    return Suspects(_spiky(X, rows, deviations), _faint(X, rows, deviations))
+    d = int(np.count_nonzero(deviations))
+    most_sparse = min(max(d // _COLUMNS_PER_SPARSE, 2), d // 2)
+    spiky, outermost = _spiky(X, rows, deviations)
+    return Suspects(spiky, _faint(X, rows, deviations), most_sparse, outermost)
 
 
 def most_wild_cells(rows: ClassRows) -> int:
@@ -55,11 +61,13 @@ def class_means(values: Floats, rows: ClassRows) -> Floats:
     return means.repeat(rows.counts, axis=1)
 
 
-def _spiky(X: Floats, rows: ClassRows, deviations: Floats) -> Integers:
+def _spiky(X: Floats, rows: ClassRows, deviations: Floats) -> tuple[Integers, Integers]:
+    """And the outermost rows."""
     most = most_wild_cells(rows)
     if not most:
-        return _NONE
+        return _NONE, _NONE
     found = [_NONE]
+    outermost = [_NONE]
     for columns, values in by_column(X, rows, _steady(X, rows, deviations, most)):
         values -= class_means(values, rows)
         values /= deviations[columns, None]
@@ -67,7 +75,8 @@ def _spiky(X: Floats, rows: ClassRows, deviations: Floats) -> Integers:
         # So much of the squares, in so few cells, would give at least these fourth powers.
         dominant = squares.sum(axis=1) * DOMINANCE / (DOMINANCE + 1)
         found.append(columns[np.vecdot(squares, squares) > dominant**2 / most])
-    return np.concatenate(found)
+        outermost.append(rows.index[squares.argmax(axis=1)])
+    return np.concatenate(found), np.unique(np.concatenate(outermost))
 
 
 def _steady(X: Floats, rows: ClassRows, deviations: Floats, most: int) -> Integers:

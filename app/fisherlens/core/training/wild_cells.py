@@ -30,6 +30,7 @@ _LEAST_GAP = 5  # times as far out as any other cell. Gaussian columns never com
 _TAIL = 8
 _SPAN_OF_TAIL = sum(1 / rank for rank in range(1, _TAIL + 1))  # in gaps, of a Pareto tail's logs
 _CHANCE = 0.01  # below it, a pattern is taken to be real
+_BEYOND_CLASSES = 2  # times the range of the class medians
 _MOST_NAMED = 3
 
 
@@ -52,6 +53,8 @@ def mend_wild_cells(
 ) -> tuple[Sample, WildCells]:
     """The same sample, or a copy in which the wild cells of varying columns have a usual value."""
     nearly_constant, cells = _search(sample.X, rows, suspects.spiky)
+    if np.count_nonzero(nearly_constant) > suspects.most_sparse:
+        nearly_constant[:] = False
     for columns, values in by_column(sample.X, rows, suspects.faint):
         nearly_constant[columns] |= ~_differ_by_class(values, rows)
     cells = [cell for cell in cells if not nearly_constant[cell.column]]
@@ -86,11 +89,13 @@ def _search(X: Floats, rows: ClassRows, suspects: Integers) -> tuple[Booleans, l
         medians = _class_medians(values, rows)
         distances = np.abs(values - medians.repeat(rows.counts, axis=1))
         cutoffs = _cutoffs(distances, max(most_wild_cells(rows), 1), X.shape[1])
-        for j in np.flatnonzero(np.isfinite(cutoffs)):
+        # A value that another class might have is a row's news, or a fault of its label.
+        cutoffs = np.maximum(cutoffs, _BEYOND_CLASSES * np.ptp(medians, axis=1))
+        for j in np.flatnonzero(distances.max(axis=1) > cutoffs):
             wild = np.flatnonzero(distances[j] > cutoffs[j])
             if _marks_a_class(rows.y[wild], rows.counts):
                 continue
-            if cutoffs[j] == 0 and np.ptp(medians[j]) == 0:
+            if cutoffs[j] == 0:
                 nearly_constant[columns[j]] = True
             else:
                 cells += [Cell(rows.index[i], columns[j], medians[j, rows.y[i]]) for i in wild]
