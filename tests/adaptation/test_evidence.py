@@ -9,7 +9,7 @@ import fisherlens
 from fisherlens.core.data.sample import UNLABELLED, Sample
 from fisherlens.core.methods.adaptation.scene import Scene
 from fisherlens.core.methods.adaptation.support import Support
-from tests.adaptation.scenes import MEANS, draw, error, hazy
+from tests.adaptation.scenes import MEANS, draw, error, few_labels, hazy
 
 each_method = pytest.mark.parametrize("method", ["mlse", "mlest"])
 
@@ -128,3 +128,12 @@ def test_one_class_laid_over_a_whole_scene_has_no_support(source):
     stretched = replace(classes, means=means, covariances=scene.covariance[None])
     assert Support(stretched, scene).free < 0.01
     assert Support(classes, scene).fixed > 0.5
+
+
+@each_method
+def test_labels_soften_the_probabilities_to_the_held_out_error(source, method):
+    X, y = draw(400, 3)
+    X = hazy(X) + 3 * np.random.default_rng(0).standard_t(3, X.shape)
+    model = fisherlens.fit(X, few_labels(y, 40), method, source=source)
+    implied = 1 - model.predict_proba(X).max(axis=1).mean()
+    assert implied == pytest.approx(model.result.held_out.after.error, abs=0.02)

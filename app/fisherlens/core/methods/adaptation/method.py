@@ -9,6 +9,7 @@ import numpy as np
 from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.evaluation.build import build_model
+from fisherlens.core.evaluation.calibration import likely_error, power_for_error
 from fisherlens.core.methods.adaptation import source_classes
 from fisherlens.core.methods.adaptation.carried import (
     carried_covariances,
@@ -22,13 +23,13 @@ from fisherlens.core.methods.adaptation.mixture import expect, without_strays
 from fisherlens.core.methods.adaptation.plans import TRIAL, Adapter, Effort
 from fisherlens.core.methods.adaptation.scene import Scene, check_names
 from fisherlens.core.methods.base import Adaptation
-from fisherlens.core.model.decision import classify
+from fisherlens.core.model.decision import classify, log_posteriors
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.options.adaptation import MlestOptions, MlseOptions, Part
 from fisherlens.core.progress import Observer
-from fisherlens.core.result import AdaptationDetails
+from fisherlens.core.result import AdaptationDetails, Score
 from fisherlens.core.training.fit import Fit
 from fisherlens.core.wording import listed
 
@@ -84,6 +85,9 @@ def fit(
     if choice.plan.basis == "source":
         classes = source.gaussians
         pooling = source.result.pooling or float(source.gaussians.shared)
+    elif choice.held_out:
+        sampled = rule.view(source, scene.thinned(TRIAL.rows or len(scene)))
+        rule = _calibrated(rule, sampled, choice.held_out.after)
     details, warnings = _effects(adapter, choice, rule, whole, scene)
     if details.changed_predictions:
         warnings += _doubts(adapter, choice, rule, scene)
@@ -110,6 +114,18 @@ def fit(
         scale=carried_scale(source, rule),
         original=carried_original(source, classes, rule),
     )
+
+
+def _calibrated(rule: Rule, scene: Scene, held_out: Score) -> Rule:
+    """Softens the probabilities until they imply the held-out error. No label changes."""
+    classes = rule.gaussians
+    scores = log_posteriors(classes, classes.log_likelihoods(scene.rows))
+    error = likely_error(held_out.error, held_out.n_samples)
+    power = power_for_error(scores, scene.weights / scene.total, error)
+    softer = replace(
+        classes, calibration=power * classes.calibration, prior_power=power * classes.prior_power
+    )
+    return replace(rule, gaussians=softer)
 
 
 def _effects(
