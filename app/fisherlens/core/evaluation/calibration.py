@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.numerics.thinning import even_picks
@@ -17,6 +16,7 @@ _LEAST_TRUST = 1e-3  # which still leaves the likelihoods to break a tie of prio
 # deviations from its class would flatten the probabilities of all the others.
 _STRAYS = 0.01
 _LEAST_SCORE = -50.0
+_CLOSE_ENOUGH = 1.01  # the ratio of two powers that imply much the same error
 # So many scores, and at least so many rows, settle one number.
 _ENOUGH_SCORES = 2**17
 _ENOUGH_ROWS = 2000
@@ -72,17 +72,21 @@ def likely_error(seen: float, n: int) -> float:
 
 
 def power_for_error(scores: Floats, weights: Floats, error: float) -> float:
-    """The power, 1 at most, at which these (n, c) log posteriors imply this error."""
+    """The power, 1 at most, at which these (n, c) log posteriors imply this error.
+
+    By bisection, since importing a root finder would take longer than most fits.
+    """
     gaps = np.ascontiguousarray(scores.T) - scores.max(axis=1)
-
-    def excess(log_power: float) -> float:
-        largest = np.exp(-_log_sum(math.exp(log_power) * gaps[None])[0])
-        return 1 - float(largest @ weights) - error
-
-    least = math.log(_powers(gaps)[-1])
-    if excess(0) >= 0:
-        return 1.0
-    return math.exp(least if excess(least) <= 0 else brentq(excess, least, 0, xtol=1e-3))
+    low = float(_powers(gaps)[-1])
+    high = 1.0
+    while high > _CLOSE_ENOUGH * low:
+        middle = math.sqrt(low * high)
+        implied = 1 - np.exp(-_log_sum(middle * gaps[None])[0]) @ weights
+        if implied > error:
+            low = middle
+        else:
+            high = middle
+    return high
 
 
 def _powers(gaps: Floats) -> Floats:
