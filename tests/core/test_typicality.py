@@ -147,6 +147,15 @@ def test_a_model_adapted_to_a_few_rows_takes_more_like_them_for_ordinary():
     assert unlabelled(model.predict(scene)) == 0
 
 
+def test_an_imputed_mean_makes_a_row_odd_but_not_far():
+    X, y = noise(0, (100, 100), 3)
+    model = fisherlens.fit(X + 30 * y[:, None], y, missing="impute")
+    rows = [[np.nan, 0, 0], [np.nan, 0, 1e4]]
+    assert model.predict(rows).tolist() == [0, None]
+    assert model.predict(rows[:1]).tolist() == [0]
+    assert 0 < model.typicality(rows)[0] < 0.01
+
+
 def test_without_folds_only_a_tall_table_has_typicality():
     X, y, new, _ = halves((200, 200), 4)
     assert fisherlens.fit(X, y, cv=0).predict(new[:1] * 1e4).tolist() == [None]

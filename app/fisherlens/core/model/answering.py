@@ -9,9 +9,10 @@ from fisherlens.core.model.answer import Answer
 from fisherlens.core.model.decision import classify, log_posteriors, normalised
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.typicality import Gauge, Measures, Reference, view_distance
-from fisherlens.core.numerics.arrays import Floats
+from fisherlens.core.numerics.arrays import Booleans, Floats
 
 _UNWANTED = np.empty((0, 0))  # in place of the probabilities
+_JUST_WITHIN = 0.999  # of a limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +36,25 @@ class Judge:
         return Answer(y[None], place, shares, measures, self.reference)
 
     def answer_rows(
-        self, Y: Floats, measures: Measures | None, reject: float | None, *, probabilities: bool
+        self,
+        Y: Floats,
+        measures: Measures | None,
+        reject: float | None,
+        *,
+        probabilities: bool,
+        imputed: Booleans | None,
     ) -> Answer:
         """Fills in the `view` of the measures, which come with the other two."""
         shares = np.empty((len(Y), len(self.classes.priors))) if probabilities else _UNWANTED
         view = None if measures is None else measures.view
         places = classify(self.classes, Y, shares if probabilities else None, view)
         answer = Answer(Y, places, shares, measures, self.reference)
-        if self.reference is None or measures is None or reject == 0:
+        if self.reference is None or measures is None:
+            return answer
+        if imputed is not None:  # a mean in a gap can put a row between the classes, not beyond all
+            just_within = _JUST_WITHIN * self.reference.view[-1]
+            np.minimum(measures.view, just_within, out=measures.view, where=imputed)
+        if reject == 0:
             return answer
         far = ~(self.reference.is_within_limits(measures) | np.isnan(Y[:, 0]))
         answer.far_rows = np.flatnonzero(far)

@@ -143,7 +143,12 @@ class Model:
                 return answer
         measures = None if judge.reference is None else Measures(*np.empty((3, len(rows))))
         Y = self._transform_by_blocks(rows, measures)
-        answer = judge.answer_rows(Y, measures, reject, probabilities=probabilities)
+        imputed = None
+        if measures is not None and self.gaps.impute:
+            imputed = np.isnan(self.no_data.apply(rows)).any(axis=1)
+        answer = judge.answer_rows(
+            Y, measures, reject, probabilities=probabilities, imputed=imputed
+        )
         if len(answer.far_rows):
             answer.furthest_feature = self._furthest_feature(rows[answer.far_rows[:1]])
         return answer
