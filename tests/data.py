@@ -36,7 +36,7 @@ BEST_LOG_J = [
 
 
 def real_file(name):
-    """A path under FISHERLENS_TEST_DATA, which holds the folders `data` and `tables`."""
+    """A path under FISHERLENS_TEST_DATA, which holds the folders `data`, `tables` and `scenes`."""
     root = os.environ.get("FISHERLENS_TEST_DATA")
     if not root:
         pytest.skip("FISHERLENS_TEST_DATA is not set")

@@ -145,7 +145,7 @@ class Model:
         Y = self._transform_by_blocks(rows, measures)
         imputed = None
         if measures is not None and self.gaps.impute:
-            imputed = np.isnan(self.no_data.apply(rows)).any(axis=1)
+            imputed = np.asarray(np.isnan(self.no_data.apply(rows)).any(axis=1))
         answer = judge.answer_rows(
             Y, measures, reject, probabilities=probabilities, imputed=imputed
         )
