@@ -148,6 +148,11 @@ def test_a_shard_without_the_group_is_named():
     assert "shard 2 are not grouped by 'patient'" in " ".join(model.result.warnings)
 
 
+def test_the_defaults_add_little_to_the_memory_of_a_large_table():
+    outline = Outline(2 * 10**6, tuple(map(str, range(200))), {"x": 10**6, "y": 10**6})
+    assert estimate_memory(parse_options("lda", {}), outline) < 1.25 * 8 * 200 * 2 * 10**6
+
+
 def test_the_memory_for_shards_does_not_grow_with_their_number():
     shard = Outline(10**6, tuple(map(str, range(50))), {"x": 500_000, "y": 500_000})
     few, many = (estimate_shard_memory(parse_options("lda", {}), [shard] * n) for n in (3, 300))

@@ -12,6 +12,8 @@ from fisherlens.core.training.training import SMALL, is_cheap_per_class, is_wide
 _VALUE = 8
 _LISTED = 56  # a number in the Result: its object, and its place in two lists and in the JSON
 _BLOCKS = 12 * 2**20
+# Values. Wild cells are mended in a copy, but they are too rare to refuse a large table for.
+_MOST_MENDED = 2**24
 
 
 def dimensions(options: ProjectionOptions, outline: Outline) -> tuple[int, int, int, int, int]:
@@ -33,8 +35,8 @@ def working_memory(options: ProjectionOptions, outline: Outline, *, per_class: b
     if not stacks:
         fit += n * k
     fit += (n * d + n * d // 4) * len(learning_steps(outline, options))  # a copy, and its masks
-    if not options.is_textbook:  # a table with wild cells is mended in a copy
-        fit += n * d
+    if not options.is_textbook:
+        fit += min(n * d, _MOST_MENDED)
     if validates:  # a fold is fitted beside the whole
         counts = np.array([count for count in outline.counts.values() if count] or [n])
         plan = plan_folds(options.cv, counts, outline.n_groups or n)
