@@ -58,7 +58,7 @@ def download(data: bytes, name: str, media_type: str) -> Response:
     return Response(data, headers=headers, media_type=media_type)
 
 
-def with_warnings(reply: Response, warnings: list[str]) -> Response:
+def with_warnings_header(reply: Response, warnings: list[str]) -> Response:
     """For a file, which has no place for them. As ASCII JSON, no name can break the header."""
     if warnings:
         reply.headers[WARNINGS_HEADER] = json.dumps(warnings)

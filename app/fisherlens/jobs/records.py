@@ -45,9 +45,7 @@ class Description(Frozen):
     group: str | None  # the column
     group_guessed: bool  # it is an id that repeats, and nobody named it
     group_columns: list[str]  # whose keys are stored: the one that was named, or all the ids
-    group_warning: (
-        str | None
-    )  # apart from `warnings`, as it holds only for a fit of this table alone
+    group_warning: str | None  # not among `warnings`, as it does not hold for a fit of shards
     counts: dict[str, int]  # rows by label, in the order of the classes
     dropped_rows: int
     missing_values: str | None

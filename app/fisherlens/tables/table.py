@@ -36,9 +36,7 @@ class Table:
     label_guessed: bool  # true unless the user, or a fitted job, named the column
     group: str | None  # the column that the sample's groups come from
     group_keys: GroupKeys | None  # by which its groups are matched with those of other shards
-    group_warning: (
-        str | None
-    )  # apart from `warnings`, as it holds only for a fit of this table alone
+    group_warning: str | None  # not among `warnings`, as it does not hold for a fit of shards
     ignored_columns: list[IgnoredColumn]
     dropped_rows: int
     warnings: list[str]

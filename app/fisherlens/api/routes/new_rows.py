@@ -17,7 +17,7 @@ from fisherlens.api.replies import (
     npy_reply,
     parse_format,
     with_ids,
-    with_warnings,
+    with_warnings_header,
 )
 from fisherlens.api.service import Service, service_of
 from fisherlens.api.shapes import Prediction, ProjectedRows
@@ -119,15 +119,19 @@ def _projected(model: Model, rows: Rows, wish: Wish) -> Response:
         document = {"Y": Y, "reasons": gap_reasons(Y), "warnings": warnings}
         return json_reply(with_ids(document, rows.ids))
     if wish.format == "npy":
-        return with_warnings(npy_reply("projection", Y), warnings)
-    return with_warnings(csv_reply("projection", {"id": rows.ids, **components(Y)}), warnings)
+        return with_warnings_header(npy_reply("projection", Y), warnings)
+    return with_warnings_header(
+        csv_reply("projection", {"id": rows.ids, **components(Y)}), warnings
+    )
 
 
 def _predicted(model: Model, rows: Rows, wish: Wish) -> Response:
     check_prediction_size(model, rows, wish.limits)
     answer = model.answer(rows.X, wish.reject)
     if wish.format == "npy":
-        return with_warnings(npy_reply("probabilities", answer.probabilities), answer.warnings)
+        return with_warnings_header(
+            npy_reply("probabilities", answer.probabilities), answer.warnings
+        )
     labels = labels_at(model.classes, answer.places)
     if wish.format == "json":
         document = {
@@ -147,7 +151,7 @@ def _predicted(model: Model, rows: Rows, wish: Wish) -> Response:
         "typicality": answer.typicality,
         "reason": answer.reasons,
     }
-    return with_warnings(csv_reply("predictions", columns), answer.warnings)
+    return with_warnings_header(csv_reply("predictions", columns), answer.warnings)
 
 
 def check_prediction_size(model: Model, rows: Rows, limits: Limits) -> None:

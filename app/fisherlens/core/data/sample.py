@@ -58,6 +58,11 @@ class Sample:
         """For messages: a row with no line goes by its position from 1."""
         return np.arange(1, len(self.y) + 1) if self.lines is None else self.lines
 
+    @property
+    def weighted_rows(self) -> Integers:
+        """All but those of weight 0."""
+        return np.arange(len(self.y)) if self.weights is None else np.flatnonzero(self.weights)
+
     def weights_of(self, rows: Integers) -> Floats:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fisherlens.core.model.gaussians import STRAYS
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.numerics.thinning import even_picks
 
@@ -12,9 +13,6 @@ from fisherlens.core.numerics.thinning import even_picks
 _SUGGESTIVE = 0.5
 _CONVINCING = 4.5
 _LEAST_TRUST = 1e-3  # which still leaves the likelihoods to break a tie of priors
-# The share of rows allowed to follow no Gaussian. Without it, one wild row that lies a thousand
-# deviations from its class would flatten the probabilities of all the others.
-_STRAYS = 0.01
 _LEAST_SCORE = -50.0
 _CLOSE_ENOUGH = 1.01  # the ratio of two powers that imply much the same error
 # So many scores, and at least so many rows, settle one number.
@@ -124,7 +122,7 @@ def _temper(
 
     def losses(powers: Floats) -> Floats:
         own = -_log_sum(powers[:, None, None] * gaps + lifts)
-        means: Floats = -np.logaddexp(own + math.log1p(-_STRAYS), by_chance + math.log(_STRAYS))
+        means: Floats = -np.logaddexp(own + math.log1p(-STRAYS), by_chance + math.log(STRAYS))
         return means @ weights
 
     # The loss need not be convex, so grids close in on it.

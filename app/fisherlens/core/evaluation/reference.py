@@ -89,7 +89,7 @@ def scene_reference(scene: Sample, model: Model, source: Model) -> Reference | N
     """
     if model.result.basis == "source":
         return source.reference
-    rows = np.flatnonzero(scene.weights_of(np.arange(len(scene.y))))
+    rows = scene.weighted_rows
     is_small = has_few_rows(len(rows), model.gaussians.means.size)
     if source.reference is None:
         return None if is_small else own_reference(scene, rows, model)

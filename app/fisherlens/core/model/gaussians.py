@@ -7,6 +7,10 @@ import numpy as np
 
 from fisherlens.core.numerics.arrays import Floats, blocks
 
+# The share of rows that a log loss allows to follow no Gaussian. Without it, one wild row that
+# lies a thousand deviations from its class would outweigh all the others.
+STRAYS = 0.01
+
 
 @dataclass(frozen=True)
 class Gaussians:

@@ -242,9 +242,8 @@ class Model:
         """A plain npz: `numpy.load` finds W and center in it."""
         stored = {name: getattr(self, name) for name in ("features", *_ARRAYS)}
         stored |= store_steps(self.steps)
-        stored |= storing.store_gaussians("gaussians", self.gaussians) | storing.store_gaussians(
-            "original", self.original
-        )
+        stored |= storing.store_gaussians("gaussians", self.gaussians)
+        stored |= storing.store_gaussians("original", self.original)
         stored |= storing.store_reference(self.reference)
         stored["labels"] = storing.without_objects(self.labels)
         stored["result"] = archive.text_array(self.result.model_dump_json())

@@ -95,7 +95,7 @@ def prepare(raw: Sample, options: ProjectionOptions) -> Prepared:
 
 def prepare_scene(scene: Sample, inherited: Sequence[Step]) -> tuple[Sample, tuple[Step, ...]]:
     """A new scene through its source's steps, and those steps as all its rows have changed them."""
-    rows = np.arange(len(scene.y)) if scene.weights is None else np.flatnonzero(scene.weights)
+    rows = scene.weighted_rows
     known = {type(step): step for step in inherited if not isinstance(step, NoData)}
     steps: list[Step] = [NoData(scene.gaps.codes)]
     for kind in STEPS:

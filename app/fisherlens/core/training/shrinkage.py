@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import expit, logit, softmax
 
+from fisherlens.core.model.gaussians import STRAYS
 from fisherlens.core.model.scoring import weights_at_priors
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.numerics.thinning import even_picks
@@ -24,7 +25,6 @@ _MOST_SCORES = 2**16
 _SHARPNESS = 1.5  # the power of the left-out likelihood that weighs the values. 1 to 4 do alike
 _SETTLED = 0.9  # of the weight. With more, the likeliest value stands as it is
 _POWERS = 2.0 ** np.arange(-5, 5.1, 0.7)  # of the scores, over their usual margin
-_STRAYS = 0.01  # as in calibration, so that a wild row does not decide
 
 
 def choose_shrinkage(training: Training, priors: Floats) -> float:
@@ -128,7 +128,7 @@ def _left_out_losses(
     log_priors = np.log(priors)
     own = expit(_POWERS[:, None, None] * margins + (log_priors[y] - log_priors[rivals]))
     shares = weights_at_priors(y, weights, priors)
-    mean_losses = -np.log((1 - _STRAYS) * own + _STRAYS / 2) @ shares
+    mean_losses = -np.log((1 - STRAYS) * own + STRAYS / 2) @ shares
     losses: Floats = mean_losses.min(axis=0) / float(shares @ shares)
     return losses
 

@@ -26,7 +26,7 @@ _NONE = np.empty(0, np.intp)
 
 
 class Suspects(NamedTuple):
-    """Columns by number. The labels have had no say, so a table's suspects serve for its folds."""
+    """Columns by number. They are picked once for a table, and each fold searches them afresh."""
 
     spiky: Integers  # a few cells may be most of their spread
     faint: Integers  # they are one value, but for rounding or minute traces

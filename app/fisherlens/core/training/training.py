@@ -86,7 +86,6 @@ class Training:
         return replace(exact, class_scatter=found.covariances() * exact.freedom[:, None, None])
 
 
-@np.errstate(over="ignore", invalid="ignore")  # the coordinates refuse what overflows
 def make_training(
     sample: Sample,
     *,
@@ -100,26 +99,40 @@ def make_training(
     The columns `suspects` are searched for wild cells.
     """
     rows = ClassRows.of(sample.y, len(sample.classes), sample.weights)
+    sample, wild = mend_wild_cells(sample, rows, suspects)
+    return _reduce(sample, rows, wild, statistics, whole, per_class=per_class)
+
+
+def without_wild_cells(training: Training, *, per_class: bool) -> Training:
+    """It takes the spreads that a training set has found to tell which columns are suspect."""
+    rows = training.rows
+    suspects = find_suspects(training.sample.X, rows, training.coordinates.scale)
+    sample, wild = mend_wild_cells(training.sample, rows, suspects)
+    if not (wild.mended_rows or wild.nearly_constant.any()):
+        return replace(training, wild=wild)
+    statistics = None if training.is_wide else training.statistics
+    return _reduce(sample, rows, wild, statistics, training.whole, per_class=per_class)
+
+
+@np.errstate(over="ignore", invalid="ignore")  # the coordinates refuse what overflows
+def _reduce(
+    sample: Sample,
+    rows: ClassRows,
+    wild: WildCells,
+    statistics: ClassStatistics | None,
+    whole: Training | None,
+    *,
+    per_class: bool,
+) -> Training:
+    """Of a mended sample. `statistics` are from before that, so they serve only if no cell was."""
     n = len(rows.index)
     d = sample.X.shape[1]
-    sample, wild = mend_wild_cells(sample, rows, suspects)
     if statistics is None and is_wide(n, d):
         return Training(sample, rows, Span(sample.X, rows, wild.nearly_constant), wild, whole)
     if statistics is None or wild.mended_rows:
         is_cheap = whole is None and is_cheap_per_class(n, d, len(sample.classes))
         statistics = gather(sample.X, rows, per_class=per_class or is_cheap)
     return Training(sample, rows, Scaled(statistics, wild.nearly_constant), wild, whole)
-
-
-def without_wild_cells(training: Training, *, per_class: bool) -> Training:
-    """It takes the spreads that a training set has found to tell which columns are suspect."""
-    sample = training.sample
-    suspects = find_suspects(sample.X, training.rows, training.coordinates.scale)
-    _, wild = mend_wild_cells(sample, training.rows, suspects)
-    if not (wild.mended_rows or wild.nearly_constant.any()):
-        return replace(training, wild=wild)
-    statistics = None if training.is_wide else training.statistics
-    return make_training(sample, per_class=per_class, suspects=suspects, statistics=statistics)
 
 
 def is_wide(n: int, d: int) -> bool:

@@ -48,6 +48,7 @@ class WildCells:
     warnings: list[str]
 
 
+@np.errstate(over="ignore", invalid="ignore")  # the coordinates refuse what overflows
 def mend_wild_cells(
     sample: Sample, rows: ClassRows, suspects: Suspects
 ) -> tuple[Sample, WildCells]:
