@@ -1,4 +1,4 @@
-FROM python:3.13-slim
+FROM python:3.14-slim
 
 COPY requirements/service.txt /tmp/
 RUN pip install --no-cache-dir --no-deps --requirement /tmp/service.txt
