@@ -60,7 +60,7 @@ def by_quadrature(classes):
 
 def by_simulation(classes, n):
     generator = np.random.default_rng(0)
-    laws = list(map(multivariate_normal, classes.means, classes.covariances))
+    laws = list(map(multivariate_normal, classes.means, classes.covariances, strict=True))
     error = 0.0
     for i, (prior, law) in enumerate(zip(classes.priors, laws, strict=True)):
         Y = law.rvs(int(n * prior), random_state=generator)

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO, TypeVar, cast
+from typing import Any, BinaryIO, cast
 
 import orjson
 from anyio.to_thread import run_sync
@@ -21,8 +21,6 @@ from fisherlens.core.refusals import given
 from fisherlens.jobs.blobs.folder import disk_errors
 from fisherlens.jobs.idempotency import Key
 from fisherlens.tables.json_rows import parse_object
-
-T = TypeVar("T")
 
 _IN_MEMORY_BYTES = 32 * 2**20
 _HEAVY_BYTES = 4 * 2**20
@@ -43,7 +41,7 @@ class Body:
             raise InvalidInput("missing_file", "Send the table as the form field `file`.")
         return self.files["file"]
 
-    async def work(self, service: Service, function: Callable[[], T]) -> T:
+    async def work[T](self, service: Service, function: Callable[[], T]) -> T:
         """Run what is to be done with this body, off the event loop."""
         limiter = service.heavy_work if self.size > _HEAVY_BYTES else None
         return await run_sync(function, limiter=limiter)

@@ -1,7 +1,7 @@
 """Request schemas, drawn from the declarations of the options."""
 
 from collections import defaultdict
-from typing import Any, TypeAlias
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -11,7 +11,7 @@ from fisherlens.core.options.base import Options
 from fisherlens.jobs.fields import DatasetField, JobFields
 from fisherlens.tables.options import ReadOptions
 
-Schema: TypeAlias = dict[str, Any]
+type Schema = dict[str, Any]
 
 FILE: Schema = {"type": "string", "format": "binary"}
 

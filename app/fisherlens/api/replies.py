@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, TypeAlias, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 import orjson
@@ -15,9 +15,9 @@ from fisherlens.jobs.blobs.base import chunks
 from fisherlens.jobs.replies import WARNINGS_HEADER
 from fisherlens.tables.writing import write_csv
 
-Format: TypeAlias = Literal["json", "csv", "npy"]
+Format = Literal["json", "csv", "npy"]
 FormatQuery = Annotated[Format, Query(description="npy holds the numbers alone")]
-Texts: TypeAlias = Sequence[str | None]
+type Texts = Sequence[str | None]
 
 FORMATS = get_args(Format)
 JSON = "application/json"
@@ -28,7 +28,7 @@ NPY = "application/x-npy"
 def parse_format(text: Any) -> Format:
     if text not in FORMATS:
         raise InvalidInput("invalid_parameter", "`format` must be json, csv or npy.")
-    return text  # type: ignore[no-any-return]
+    return text
 
 
 def json_reply(document: Any) -> Response:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, TypeAlias, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from fastapi import Response
@@ -18,11 +18,11 @@ from fisherlens.tables.json_rows import parse_object, rows_from_json
 HEADER_LENGTH = "Inference-Header-Content-Length"
 BINARY = "application/octet-stream"
 
-OutputName: TypeAlias = Literal["Y", "label", "probabilities", "typicality"]
-Datatype: TypeAlias = Literal[
+OutputName = Literal["Y", "label", "probabilities", "typicality"]
+Datatype = Literal[
     "FP64", "FP32", "FP16", "INT64", "INT32", "INT16", "INT8", "UINT64", "UINT32", "UINT16", "UINT8"
 ]
-Values: TypeAlias = Floats | list[str]
+type Values = Floats | list[str]
 
 _DTYPES = {
     name: np.dtype(name.lower().replace("fp", "float")).newbyteorder("<")

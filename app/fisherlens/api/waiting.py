@@ -63,5 +63,5 @@ def job_reply(job: Job, status: int = 200, headers: dict[str, str] | None = None
 def _look_again(who: Caller, known: Job) -> Job:
     try:
         return view_job(who.backend, who.job(known.id))
-    except (RedisError, Unavailable):
+    except RedisError, Unavailable:
         return known  # an accepted job must not be answered with an error

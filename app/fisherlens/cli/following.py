@@ -3,12 +3,11 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
 
 from fisherlens.cli.terminal import harmless
 from fisherlens.client import Client, Job
 
-Show: TypeAlias = Callable[[Job], None]
+type Show = Callable[[Job], None]
 
 _REFRESH_SECONDS = 0.15
 

@@ -55,4 +55,4 @@ def _list(jobs: list[Job], as_json: bool) -> None:
         rows.append((job.id, job.status, job.method, submitted, job.name or "-"))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print(harmless("  ".join(map(str.ljust, row, widths))).rstrip())
+        print(harmless("  ".join(map(str.ljust, row, widths, strict=True))).rstrip())

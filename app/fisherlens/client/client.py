@@ -6,7 +6,7 @@ import math
 import os
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -30,9 +30,8 @@ log = logging.getLogger("fisherlens.client")
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 # A path, bytes or an open file; an array or a list of rows; a pandas or polars data frame.
-Table: TypeAlias = Any
-Format: TypeAlias = Literal["json", "csv", "npy"]
-S = TypeVar("S", bound=BaseModel)
+type Table = Any
+Format = Literal["json", "csv", "npy"]
 
 _LONGEST_HOLD = 20.0  # seconds, well within the patience of a proxy
 
@@ -135,7 +134,7 @@ class Client:
         """As the API gives it, in lists. `model` has W and the center as arrays."""
         return self._get(FullResult, _job_path(job, "result"))
 
-    def model(self, job: Job | str) -> "Model":
+    def model(self, job: Job | str) -> Model:
         """With `W` and `center`. It transforms and predicts with no service, and can be saved."""
         from fisherlens.core.model.model import Model
 
@@ -145,7 +144,7 @@ class Client:
         """The rows that the job was fitted to."""
         return Projection.from_json(self.download(job, "projection"))
 
-    def transform(self, job: Job | str, data: Table, **fields: Any) -> "Floats":
+    def transform(self, job: Job | str, data: Table, **fields: Any) -> Floats:
         """(n, k), row for row. A row with gaps gives NaN."""
         return from_npy(self.apply(job, "transform", data, "npy", **fields))
 
@@ -233,7 +232,7 @@ def _job_path(job: Job | str, *rest: str) -> str:
     return "/".join((_path("jobs", _id(job)), *rest))
 
 
-def _parse(shape: type[S], reply: httpx.Response) -> S:
+def _parse[S: BaseModel](shape: type[S], reply: httpx.Response) -> S:
     try:
         return shape.model_validate_json(reply.content)
     except ValidationError as error:

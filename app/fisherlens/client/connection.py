@@ -80,7 +80,7 @@ class Connection:
         try:
             problem = reply.json()
             return ServiceError(str(problem["code"]), str(problem["detail"]), reply.status_code)
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             detail = (
                 f"{self.url} answered {reply.status_code} {reply.reason_phrase}, and not as "
                 "fisherlens would. Check the address, and any proxy in front of it."

@@ -18,7 +18,7 @@ class FullResult(Result):
 
 @dataclass(frozen=True)
 class Projection:
-    Y: "Floats"  # (n, k)
+    Y: Floats  # (n, k)
     labels: list[str | None]
     ids: list[str] | None
     rows: list[int] | None  # each row's line in the file, or its position from 1 in an array
@@ -36,9 +36,9 @@ class Projection:
 class Prediction:
     labels: list[str | None]  # None for a row with gaps, or a rejected one
     classes: list[str]
-    probabilities: "Floats"  # (n, c)
+    probabilities: Floats  # (n, c)
     ids: list[str] | None
-    typicality: "Floats"  # (n,)
+    typicality: Floats  # (n,)
     reasons: list[str | None]  # for each row with no label, why
     warnings: list[str]
 
@@ -58,7 +58,7 @@ class Prediction:
         )
 
 
-def from_npy(data: bytes) -> "Floats":
+def from_npy(data: bytes) -> Floats:
     import numpy as np
 
     array: Floats = np.load(io.BytesIO(data), allow_pickle=False)
@@ -74,7 +74,7 @@ def _parse(data: bytes, matrix: str) -> dict[str, Any]:
     rows = document[matrix]
     try:
         array = np.frombuffer(rows.as_buffer(of_type="d")).reshape(len(rows), -1)
-    except (TypeError, ValueError):  # nulls for rows with gaps, or no rows
+    except TypeError, ValueError:  # nulls for rows with gaps, or no rows
         array = np.array(rows.as_list(), dtype=float)
     lists = {name: document[name] for name in document if name != matrix}
     return {name: items.as_list() for name, items in lists.items() if items is not None} | {

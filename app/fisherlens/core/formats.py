@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from fisherlens.core.errors import InvalidInput
 
-Document: TypeAlias = dict[str, Any]  # what is stored, by name
-Migration: TypeAlias = Callable[[Document], Document]
+type Document = dict[str, Any]  # what is stored, by name
+type Migration = Callable[[Document], Document]
 
 
 @dataclass(frozen=True)

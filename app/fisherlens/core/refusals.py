@@ -3,13 +3,11 @@
 import reprlib
 from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from fisherlens.core.errors import InvalidInput
-
-M = TypeVar("M", bound=BaseModel)
 
 _LONGEST_NAME = 100  # characters that are compared with the known names
 
@@ -23,7 +21,9 @@ def given(values: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def parse(shape: type[M], values: Mapping[str, Any], code: str = "invalid_option") -> M:
+def parse[M: BaseModel](
+    shape: type[M], values: Mapping[str, Any], code: str = "invalid_option"
+) -> M:
     try:
         return shape.model_validate(values)
     except ValidationError as error:
@@ -65,7 +65,7 @@ def _place(fault: Mapping[str, Any], value: Any) -> str:
     for part in fault["loc"]:
         try:
             value = value[part]
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             if fault["type"] != "missing":
                 continue
         path.append(str(part)[:_LONGEST_NAME])

@@ -1,12 +1,12 @@
 """Pieces of messages, kept short whatever a user has sent."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # the command line loads this file without numpy
     from numpy.typing import NDArray
 
-Lines: TypeAlias = "Sequence[int] | NDArray[Any]"
+type Lines = Sequence[int] | NDArray[Any]
 
 _LONGEST = 60  # characters of one value
 _MOST_NAMES = 8

@@ -1,7 +1,7 @@
 """A job's points: the cursor that reads them, and their pages in the store."""
 
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import orjson
 
@@ -9,7 +9,7 @@ from fisherlens.jobs.records import Outcome, StoredJob
 from fisherlens.jobs.store import Store
 
 # A `Point` as a plain dictionary: a fast solver makes too many to validate each.
-RawPoint: TypeAlias = dict[str, Any]
+type RawPoint = dict[str, Any]
 
 CURSOR_PATTERN = r"^([0-9]{1,9}-[0-9]{1,12})?$"
 _PAGE_POINTS = 5000  # part of the stored format

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.jobs.ids import new_token
-from fisherlens.jobs.records import Claim
-from fisherlens.jobs.store import R, Store, key_path
+from fisherlens.jobs.records import Claim, Record
+from fisherlens.jobs.store import Store, key_path
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Key:
         return hashlib.sha256(self.text.encode()).hexdigest()
 
 
-def made_earlier(store: Store, kind: type[R], owner: str, key: Key | None) -> R | None:
+def made_earlier[R: Record](store: Store, kind: type[R], owner: str, key: Key | None) -> R | None:
     if key and (claim := store.read(Claim, key_path(owner, key.digest))):
         return store.find(kind, owner, f"{kind.prefix}_{_token(claim, key)}")
     return None

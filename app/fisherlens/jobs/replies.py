@@ -1,15 +1,13 @@
 """The shapes that the service replies with. The client reads them with the same classes."""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from fisherlens.jobs.status import Status
 
 WARNINGS_HEADER = "Fisherlens-Warnings"  # a JSON list, beside a reply that is a file
-
-Item = TypeVar("Item")
 
 
 class Shape(BaseModel):
@@ -105,7 +103,7 @@ class Job(Shape):
     links: dict[str, str]
 
 
-class Page(Shape, Generic[Item]):
+class Page[Item](Shape):
     """Newest first."""
 
     items: list[Item]

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
@@ -22,9 +22,6 @@ from fisherlens.jobs.blobs.base import Blobs, Payload
 from fisherlens.jobs.errors import NotFound, Unavailable
 from fisherlens.jobs.ids import is_id, new_token
 from fisherlens.jobs.records import Record, Stored, StoredDataset, StoredJob
-
-R = TypeVar("R", bound=Record)
-M = TypeVar("M", bound=Stored)
 
 TOMBSTONE = "-deleted"
 
@@ -69,7 +66,7 @@ class Store:
     def __init__(self, blobs: Blobs) -> None:
         self.blobs = blobs
 
-    def add(self, record: R, files: Mapping[str, Payload]) -> R:
+    def add[R: Record](self, record: R, files: Mapping[str, Payload]) -> R:
         """Gives the record that stands, which is an earlier one if the id was taken."""
         marker = Marker.of(record)
         try:
@@ -86,7 +83,7 @@ class Store:
             self.blobs.delete(marker.path)
         return stands
 
-    def settle(self, path: str, value: M) -> M:
+    def settle[M: Stored](self, path: str, value: M) -> M:
         """Of several writers the first wins; all are given what it wrote."""
         data = to_json({"format": value.format.number} | dict(value))
         while not self.blobs.create(path, data):
@@ -94,7 +91,7 @@ class Store:
                 return stands
         return value
 
-    def read(self, shape: type[M], path: str) -> M | None:
+    def read[M: Stored](self, shape: type[M], path: str) -> M | None:
         data = self.blobs.read(path)
         if data is None:
             return None
@@ -104,18 +101,20 @@ class Store:
             detail = "A stored record is damaged, or was written by a newer fisherlens."
             raise Unavailable("unreadable_record", detail) from error
 
-    def find(self, kind: type[R], owner: str, id: str) -> R | None:
+    def find[R: Record](self, kind: type[R], owner: str, id: str) -> R | None:
         return self.read(kind, _record_path(kind, owner, id)) if is_id(id) else None
 
-    def get(self, kind: type[R], owner: str, id: str) -> R:
+    def get[R: Record](self, kind: type[R], owner: str, id: str) -> R:
         if record := self.find(kind, owner, id):
             return record
         raise not_found(kind, id)
 
-    def find_all(self, kind: type[R], owner: str, ids: Iterable[str]) -> list[R]:
+    def find_all[R: Record](self, kind: type[R], owner: str, ids: Iterable[str]) -> list[R]:
         return [each for each in self.blobs.map(partial(self.find, kind, owner), ids) if each]
 
-    def page(self, kind: type[R], owner: str, after: str, limit: int) -> tuple[list[R], str | None]:
+    def page[R: Record](
+        self, kind: type[R], owner: str, after: str, limit: int
+    ) -> tuple[list[R], str | None]:
         """The records after an id, newest first, and the cursor of the next page."""
         folder = f"owners/{owner}/{kind.collection}"
         names = self.blobs.names(folder, after and f"{after}.json", limit + 1)

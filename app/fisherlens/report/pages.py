@@ -97,7 +97,7 @@ def _render(template: str, **context: Any) -> str:
 
 
 @cache
-def _environment() -> "Environment":
+def _environment() -> Environment:
     from jinja2 import Environment, PackageLoader, StrictUndefined  # not at the service's start
 
     environment = Environment(

@@ -248,7 +248,8 @@ def _weights(grid: Grid, column: int | None) -> Floats | None:
     weights = grid.values[:, column].copy()
     if len(bad := np.flatnonzero(~(weights >= 0))):
         detail = (
-            f"The weight in {grid.place(bad[0], column)} is missing or negative. Give 0 or more."
+            f"The weight in {grid.place(int(bad[0]), column)} is missing or negative. "
+            "Give 0 or more."
         )
         raise InvalidInput("invalid_weight", detail)
     return weights

@@ -83,7 +83,7 @@ def _plain_document(body: bytes) -> dict[str, Any] | None:
         lists = 1 + len(rows) + sum(isinstance(value, list) for value in document.values())
         if len(widths) == 1 and flat.size and not _has_more_lists(body, lists):
             return document | {"X": flat.reshape(len(rows), *widths)}
-    except (ValueError, TypeError, LookupError, AttributeError, RuntimeError):
+    except ValueError, TypeError, LookupError, AttributeError, RuntimeError:
         pass  # gaps, objects or a fault, all of which the general path deals with
     return None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -11,7 +11,7 @@ from fisherlens.core.errors import TooLarge
 from fisherlens.core.options.gaps import MissingValues
 from fisherlens.core.options.lists import Text
 
-Mark: TypeAlias = Literal["point", "comma"]
+Mark = Literal["point", "comma"]
 
 
 class Hints(NamedTuple):

@@ -25,7 +25,7 @@ class GapRule:
         return cls(tuple(split_list(missing_values)), impute)
 
     @classmethod
-    def union(cls, rules: Iterable["GapRule"]) -> Self:
+    def union(cls, rules: Iterable[GapRule]) -> Self:
         rules = list(rules)
         codes = dict.fromkeys(code for rule in rules for code in rule.codes)
         return cls(tuple(codes), any(rule.impute for rule in rules))
@@ -86,7 +86,7 @@ class Sample:
             lines=None if self.lines is None else self.lines[rows],
         )
 
-    def hiding(self, rows: Integers) -> "Sample":
+    def hiding(self, rows: Integers) -> Sample:
         """With the labels of these rows taken off, so that a fit passes over them."""
         y = self.y.copy()
         y[rows] = UNLABELLED

@@ -84,7 +84,7 @@ class Folds:
         counts = training.rows.counts
         rows = effective_rows(priors, counts)
         if training.units is not None:
-            rows = min(rows, training.units.max() + 1)
+            rows = min(rows, int(training.units.max()) + 1)
         plan = plan_folds(options.cv, counts, rows)
         folds = cls.deal(training, plan.dealt, options.seed)
         if plan.used == plan.dealt:
@@ -175,7 +175,7 @@ def _statistics_without(
 ) -> ClassStatistics | None:
     """By subtraction, so that only the held rows are read. None where that does not serve."""
     sample = training.sample
-    if is_wide(training.summary.counts.sum() - len(held), sample.X.shape[1]):
+    if is_wide(int(training.summary.counts.sum()) - len(held), sample.X.shape[1]):
         return None
     if training.sampled and training.units is not None:
         return None  # the statistics cover rows of the held units that are not in the sample

@@ -19,7 +19,7 @@ def rank_features(fitted: Fit, training: Training) -> list[RankedFeature]:
     parts /= parts.sum() or 1.0
     order = np.argsort(-parts, kind="stable")[:MOST_RANKED]
     names = map(training.sample.features.__getitem__, order.tolist())
-    return list(map(RankedFeature, names, parts[order].tolist()))
+    return list(map(RankedFeature, names, parts[order].tolist(), strict=True))
 
 
 def _direction_weights(classes: Gaussians) -> Floats:

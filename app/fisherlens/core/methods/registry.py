@@ -39,7 +39,7 @@ OPTIONS: dict[str, type[Options]] = {each.model_fields["method"].default: each f
 DEFAULT_METHOD = "gradient-lda"
 
 
-def find_method(name: str) -> "Supervised | Adaptation":
+def find_method(name: str) -> Supervised | Adaptation:
     method: Supervised | Adaptation = resolve_name(f"{__package__}.{_METHODS[OPTIONS[name]]}")
     return method
 

@@ -24,7 +24,7 @@ class Prepared(Sample):
     steps: tuple[Step, ...]
     options: ProjectionOptions
 
-    def hiding(self, rows: Integers) -> "Prepared":
+    def hiding(self, rows: Integers) -> Prepared:
         """The steps are fitted again, so that no fold learns from the rows that it holds out."""
         return prepare(self.raw.hiding(rows), self.options)
 

@@ -1,14 +1,13 @@
 """Array types, and the array operations that several parts share."""
 
 from collections.abc import Iterator
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.intp]
-Booleans: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.intp]
+type Booleans = NDArray[np.bool_]
 
 BLOCK_VALUES = 2**18  # 2 MB: stays in cache, and is small beside any table whose size matters
 

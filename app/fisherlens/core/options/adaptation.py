@@ -1,6 +1,6 @@
 """Options of the methods that carry a fitted model to a new scene."""
 
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -14,8 +14,8 @@ from fisherlens.core.options.base import (
     Tolerance,
 )
 
-Part: TypeAlias = Literal["priors", "means", "covariances"]
-Form: TypeAlias = Literal["shift", "diagonal", "full"]
+Part = Literal["priors", "means", "covariances"]
+Form = Literal["shift", "diagonal", "full"]
 
 
 def _from_text(value: Any) -> Any:

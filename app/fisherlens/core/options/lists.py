@@ -22,7 +22,7 @@ def split_list(field: str | None) -> list[str]:
     """The items of a field that lists several. A JSON array allows for commas within an item."""
     try:
         items = json.loads(field) if field and field.startswith('["') else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         items = None
     items = items or (field or "").removeprefix("[]").split(",")
     return [text for item in items if (text := str(item).strip())]

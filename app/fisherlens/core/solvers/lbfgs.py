@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,9 +10,9 @@ from fisherlens.core.result import StopReason
 from fisherlens.core.solvers.loop import Iterate, Iterates, Report, Solution, run
 
 # The value at a point, and its gradient in the point's shape. Off its domain, NaN or infinity.
-Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
+type Objective = Callable[[Floats], tuple[float, Floats]]
 # From a point, a map that takes a gradient there to roughly the Newton step, up to a factor.
-Preconditioner: TypeAlias = Callable[[Floats], Callable[[Floats], Floats]]
+type Preconditioner = Callable[[Floats], Callable[[Floats], Floats]]
 
 _MEMORY = 16
 _SUFFICIENT = 1e-4  # Armijo's constant

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,8 @@ class Solution(NamedTuple):
 
 
 # A solver yields its start and then every iterate. It returns only if it cannot go on.
-Iterates: TypeAlias = Generator[Iterate, None, StopReason]
-Report: TypeAlias = Callable[[int, float], None]
+type Iterates = Generator[Iterate, None, StopReason]
+type Report = Callable[[int, float], None]
 
 
 @dataclass

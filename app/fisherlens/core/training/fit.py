@@ -52,7 +52,7 @@ class Fit:
     validation: Validation | None = None
     reference: Reference | None = None
     # Of a method that chooses among kinds of fit: makes the chosen kind again, for another fold.
-    repeat: "Callable[[Training], Fit] | None" = None
+    repeat: Callable[[Training], Fit] | None = None
     warnings: list[str] = field(default_factory=list)
 
     def project(self, X: Floats, rows: Integers) -> Floats:

@@ -48,7 +48,7 @@ class ClassRows:
         shares = (priors / self.totals)[self.y]
         return shares if self.weights is None else shares * self.weights
 
-    def renumbered(self) -> "ClassRows":
+    def renumbered(self) -> ClassRows:
         """The same rows, for a table that holds just them and in this order."""
         return ClassRows(np.arange(len(self.index)), self.counts, self.weights)
 
@@ -91,7 +91,7 @@ class ClassStatistics:
         covariances[lone] = self.pooled()
         return covariances
 
-    def projected(self, center: Floats, W: Floats) -> "ClassStatistics":
+    def projected(self, center: Floats, W: Floats) -> ClassStatistics:
         """The statistics of (X - center) W."""
         return ClassStatistics(
             self.counts,
@@ -101,7 +101,7 @@ class ClassStatistics:
             None if self.class_scatter is None else W.T @ (self.class_scatter @ W),
         )
 
-    def merged(self, other: "ClassStatistics") -> "ClassStatistics":
+    def merged(self, other: ClassStatistics) -> ClassStatistics:
         """The statistics of both sets of rows together, exactly."""
         totals = self.totals + other.totals
         share = other.totals / np.where(totals > 0, totals, 1)
@@ -121,14 +121,14 @@ class ClassStatistics:
             class_scatter,
         )
 
-    def without(self, part: "ClassStatistics") -> "ClassStatistics":
+    def without(self, part: ClassStatistics) -> ClassStatistics:
         """Of the rows that are not in `part`: a merge with negative weights."""
         class_scatter = None if part.class_scatter is None else -part.class_scatter
         return self.merged(
             ClassStatistics(-part.counts, -part.totals, part.means, -part.scatter, class_scatter)
         )
 
-    def with_constants(self, columns: Integers, values: Floats) -> "ClassStatistics":
+    def with_constants(self, columns: Integers, values: Floats) -> ClassStatistics:
         """As if every row had these values in these columns."""
         varies = np.ones(len(self.scatter))
         varies[columns] = 0

@@ -23,7 +23,7 @@ class Training:
     rows: ClassRows
     coordinates: Coordinates
     wild: WildCells  # `sample` has been mended of them
-    whole: "Training | None" = None  # of a fold, the training set that it was taken from
+    whole: Training | None = None  # of a fold, the training set that it was taken from
 
     @property
     def is_wide(self) -> bool:

@@ -2,14 +2,12 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-A = TypeVar("A")
-B = TypeVar("B")
-Payload: TypeAlias = bytes | NDArray[Any]
+type Payload = bytes | NDArray[Any]
 
 _CHUNK_BYTES = 8 * 2**20
 
@@ -23,7 +21,7 @@ class Blobs(Protocol):
     def tidy(self) -> None:
         """Drop what writers were killed in the middle of."""
 
-    def map(self, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
+    def map[A, B](self, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
         """Many reads, side by side where each would wait on the network."""
 
     def create(self, path: str, payload: Payload) -> bool:

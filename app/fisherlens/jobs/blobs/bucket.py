@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import S3Store
 
-from fisherlens.jobs.blobs.base import A, B, Payload, chunks
+from fisherlens.jobs.blobs.base import Payload, chunks
 from fisherlens.jobs.errors import Unavailable
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class Bucket:
     def tidy(self) -> None:
         """A broken upload makes no object."""
 
-    def map(self, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
+    def map[A, B](self, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
         with ThreadPoolExecutor(_READERS) as pool:
             return list(pool.map(read, items))
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fisherlens.jobs.blobs.base import A, B, Payload, chunks
+from fisherlens.jobs.blobs.base import Payload, chunks
 from fisherlens.jobs.errors import StoreFull, Unavailable
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class Folder:
                     if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
                         path.unlink()
 
-    def map(self, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
+    def map[A, B](self, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
         return [read(item) for item in items]
 
     def create(self, path: str, payload: Payload) -> bool:

@@ -104,7 +104,7 @@ def matrix_from_lists(rows: Sequence[Any], width: int) -> Floats:
     for i, row in enumerate(rows):
         try:
             data += pack(*row)
-        except (struct.error, TypeError, OverflowError):
+        except struct.error, TypeError, OverflowError:
             data += pack(*_checked_row(row, i, width))
     return np.ndarray((len(rows), width), float, data)
 

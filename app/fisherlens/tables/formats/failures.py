@@ -12,7 +12,7 @@ def refusing_damaged(kind: str) -> Iterator[None]:
     """Parsers raise nearly any exception on bad bytes, and those written in Rust may panic."""
     try:
         yield
-    except (FisherlensError, MemoryError):
+    except FisherlensError, MemoryError:
         raise
     except BaseException as error:
         # Each Rust extension has a panic class of its own, outside Exception.

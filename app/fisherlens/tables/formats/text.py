@@ -85,7 +85,7 @@ def _named_encoding(name: str) -> str:
         "".encode(name)  # refuses codecs that are not for text
         if codecs.lookup(name).name not in _NOT_CHARACTER_SETS:
             return name
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         pass
     detail = f"`encoding` cannot be {quoted(name)}. Give a name such as `utf-8` or `cp1252`."
     raise InvalidInput("invalid_option", detail)
@@ -249,7 +249,7 @@ class _Text:
                 eol_char=delimiter,
                 quote_char=quote,
             ).to_series()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        except pl.exceptions.PolarsError, pl.exceptions.PanicException:
             return None
 
     def _parse(self, block: list[str]) -> Iterator[tuple[int, Row]]:

@@ -22,7 +22,7 @@ def typed_block(
             separator=delimiter,
             quote_char=quote if quoted else None,
         )
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException:
         return None
     # polars refuses a long row, but fills a short one with nulls.
     whole = not frame.to_series(width - 1).null_count()

@@ -78,7 +78,7 @@ class Words:
         order, starts = self._by_column
         return order[starts[column] : starts[column + 1]] if column < len(starts) - 1 else order[:0]
 
-    def among(self, kept: NDArray[Any]) -> "Words":
+    def among(self, kept: NDArray[Any]) -> Words:
         return replace(
             self, rows=self.rows[kept], columns=self.columns[kept], codes=self.codes[kept]
         )
@@ -214,7 +214,7 @@ class Grid:
         names.append("")  # where UNLABELLED points
         return [names[code] for code in codes.tolist()]
 
-    def keeping_rows(self, kept: NDArray[np.bool_]) -> "Grid":
+    def keeping_rows(self, kept: NDArray[np.bool_]) -> Grid:
         """This grid cannot be used afterwards."""
         words = self.words.among(kept[self.words.rows])
         return replace(

@@ -72,7 +72,7 @@ def find_layout(rows: list[Row], lines: list[int], options: ReadOptions) -> Layo
     return _under(head, chosen, last + 1, warnings)
 
 
-def _layout_of_new_rows(head: "_Head", named: list[int]) -> Layout:
+def _layout_of_new_rows(head: _Head, named: list[int]) -> Layout:
     """Every row under the header is data, whatever it looks like."""
 
     def merit(index: int) -> tuple[int, bool, bool]:
@@ -96,7 +96,7 @@ def _layout_of_new_rows(head: "_Head", named: list[int]) -> Layout:
     return Layout(None, start, head.length, head.reach, [])
 
 
-def _under(head: "_Head", chosen: int, start: int, warnings: list[str]) -> Layout:
+def _under(head: _Head, chosen: int, start: int, warnings: list[str]) -> Layout:
     header = head.aligned(chosen)
     width = max(head.length, len(header))
     padded = header + [""] * (width - len(header))

@@ -120,7 +120,7 @@ def _real(values: Floats, code: float) -> Floats:
     return np.where(np.isin(values, codes), np.nan, values)
 
 
-def _is_near(least: Floats, most: Floats, code: float) -> Booleans:
+def _is_near(least: Floats | float, most: Floats | float, code: float) -> Booleans:
     """Nearer to the real values than they are spread, and not set apart by its sign either."""
     near = np.maximum(least - code, code - most) < most - least
     if code > 0:

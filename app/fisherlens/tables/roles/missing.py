@@ -87,7 +87,7 @@ def _check_rows_left(
     losses = np.bincount(labels.codes[labelled & dropped], minlength=len(labels.names))
     if len(hurt := np.flatnonzero(2 * losses > sizes)):
         lost = losses[hurt[0]]
-        size = sizes[hurt[0]]
+        size = int(sizes[hurt[0]])
         whose = f"class {quoted(labels.names[hurt[0]])}"
     elif 2 * dropped.sum() > grid.height:
         lost = dropped.sum()

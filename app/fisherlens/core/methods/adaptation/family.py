@@ -23,7 +23,7 @@ class Member(NamedTuple):
     A: Floats  # the change that the classes share: x = A y + b
     b: Floats
 
-    def with_priors(self, priors: Floats) -> "Member":
+    def with_priors(self, priors: Floats) -> Member:
         mixture = Gaussians(priors, self.mixture.means, self.mixture.covariances)
         return Member(mixture, self.A, self.b)
 

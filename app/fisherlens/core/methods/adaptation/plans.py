@@ -1,7 +1,7 @@
 """The ways to adapt that a job may choose between, and the carrying out of one."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from fisherlens.core.result import StopReason
 from fisherlens.core.training.fit import Optimum
 from fisherlens.core.training.training import has_few_rows
 
-Basis: TypeAlias = Literal["all rows", "labelled rows", "source"]
+Basis = Literal["all rows", "labelled rows", "source"]
 
 _FIRMNESS_BY_DEFAULT = 1.0
 _FIRMNESS_WHEN_ASKED = 0.05

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from fisherlens.core.training.statistics import effective_rows
 from fisherlens.core.training.training import Training
 from fisherlens.core.training.whitening import Whitened
 
-CandidateOptions: TypeAlias = LdaOptions | MinErrorOptions
+type CandidateOptions = LdaOptions | MinErrorOptions
 
 _FOLDS = 5
 _ENOUGH_HELD = 2000  # rows: a standard error of about one point at worst

@@ -42,7 +42,7 @@ class Overfitting:
         straying = _STRAYING * math.sqrt(r - found) / n
         return cls(metric, fisher, hidden / length, _RIDGE * r / (n * length), straying)
 
-    def times(self, strength: float) -> "Overfitting":
+    def times(self, strength: float) -> Overfitting:
         sizes = (strength * size for size in (self.noise, self.ridge, self.straying))
         return Overfitting(self.metric, self.fisher, *sizes)
 

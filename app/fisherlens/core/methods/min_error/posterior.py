@@ -4,7 +4,7 @@ Points are columns, (k, n), so that sums over classes and components run along w
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.numerics.linalg import times
 
 # From log posteriors to the loss of each point, and its slope with the sign changed.
-Loss: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
+type Loss = Callable[[Floats], tuple[Floats, Floats]]
 
 _LEAST_SCORE = -100.0  # adds nothing to a sum with 1, and keeps slow subnormal numbers away
 
