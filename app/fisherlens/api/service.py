@@ -5,10 +5,10 @@ from typing import Annotated
 
 from anyio import CapacityLimiter
 from fastapi import Depends, Path, Request
-from redis.asyncio import Redis
 
 from fisherlens.api.model_cache import ModelCache
-from fisherlens.jobs.backend import REDIS_OPTIONS, Backend, redis_url
+from fisherlens.api.news import News
+from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.records import StoredDataset, StoredJob
 from fisherlens.processes import count_cores
 from fisherlens.settings import Settings
@@ -21,7 +21,7 @@ class Service:
         self.backend = Backend(settings)
         self.models = ModelCache(self.backend.store)
         self.limits = Limits(settings.max_upload_bytes, settings.max_columns, settings.max_classes)
-        self.waiting_redis = Redis.from_url(redis_url(settings), **REDIS_OPTIONS)
+        self.news = News(settings)
         # Large bodies take turns, which bounds memory and leaves threads free for polling.
         self.heavy_work = CapacityLimiter(max(2, count_cores()))
         self.closing = False

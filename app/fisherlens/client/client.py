@@ -205,10 +205,10 @@ class Client:
         body["dataset"] = [shard.id for shard in data] if shards else data.id
         return _parse(Job, self._connection.create("/v1/jobs", wait=wait, json=body))
 
-    def _get(self, shape: type[S], path: str, **request: Any) -> S:
+    def _get[S: BaseModel](self, shape: type[S], path: str, **request: Any) -> S:
         return _parse(shape, self._connection.send("GET", path, **request))
 
-    def _list(self, shape: type[Page[S]], path: str) -> Iterator[S]:
+    def _list[S: BaseModel](self, shape: type[Page[S]], path: str) -> Iterator[S]:
         cursor: str | None = ""
         limit = 25  # most callers want only the newest
         while cursor is not None:

@@ -11,7 +11,6 @@ from fastapi.sse import EventSourceResponse, format_sse_event
 
 from fisherlens.api.replies import json_reply
 from fisherlens.api.service import Caller, JobId, Who
-from fisherlens.api.waiting import wait_for_news
 from fisherlens.jobs.history import CURSOR_PATTERN, Cursor
 from fisherlens.jobs.replies import Progress
 from fisherlens.jobs.views import ProgressPage, read_progress, view_job
@@ -57,7 +56,7 @@ async def _events(who: Caller, id: str, page: ProgressPage) -> AsyncIterator[byt
             yield format_sse_event(event="end", data_str=job.model_dump_json(), id=str(page.next))
             return
         if not page.status.ended:
-            await wait_for_news(who.service, id, after=page.next)
+            await who.service.news.wait(id, after=page.next)
         page = await _read(who, id, page.next)
 
 
