@@ -56,13 +56,28 @@ def process(command, **options):
 
 
 @contextmanager
-def running_redis():
+def running_redis(*flags):
     """Gives its URL. pytest's own folders can have paths too long for a socket."""
     with tempfile.TemporaryDirectory() as folder:
         socket = Path(folder) / "redis.sock"
-        with process(private_redis_command(find_redis_server(), socket)):
+        with process([*private_redis_command(find_redis_server(), socket), *flags]):
             eventually(socket.exists)
             yield f"unix://{socket}"
+
+
+def refusal_to_start(*words, command=FISHERLENS, **settings):
+    """What a command that exits with 1 has to say."""
+    ended = subprocess.run(
+        [*command, *words], env=environment(**settings), capture_output=True, text=True, timeout=60
+    )
+    assert ended.returncode == 1, ended.stderr
+    assert "Traceback" not in ended.stderr, ended.stderr
+    return ended.stderr
+
+
+def after_running(code):
+    """The command `fisherlens`, in a Python that has run this first."""
+    return [sys.executable, "-c", f"{code}\nfrom fisherlens.cli import main\nmain()"]
 
 
 def kill(processes):
@@ -177,7 +192,8 @@ class Service:
     def processes(self, role):
         """Those that are `api`, `redis`, `worker`, or a worker's `child`."""
         if role == "child":
-            return [child for worker in self.processes("worker") for child in _children(worker)]
+            family = [child for worker in self.processes("worker") for child in _children(worker)]
+            return list(filter(_runs_a_task, family))
         return [each for each in _children(psutil.Process(self.process.pid)) if _role(each) == role]
 
     def redis(self):
@@ -207,6 +223,12 @@ def _children(process):
         return process.children()
     except psutil.NoSuchProcess:
         return []
+
+
+def _runs_a_task(child):
+    """Unlike the child that recovers, it leads a group of its own."""
+    with suppress(ProcessLookupError):
+        return os.getpgid(child.pid) == child.pid
 
 
 def _role(process):

@@ -13,9 +13,25 @@ import psutil
 import pytest
 import redis
 
-from tests.harness import ENDLESS, Api, as_npz, blobs, eventually, kill
+from tests.harness import (
+    ENDLESS,
+    Api,
+    after_running,
+    as_npz,
+    blobs,
+    environment,
+    eventually,
+    kill,
+    process,
+    running_redis,
+)
 
 FAULTS = ["child", "worker", "api", "redis", "flush", "everything"]
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
 
 
 @pytest.fixture
@@ -35,14 +51,14 @@ def test_a_killed_job_starts_again_and_its_attempts_do_not_mix(running, role):
     service.api.ok("POST", f"/v1/jobs/{id}/cancel")
     points = service.api.points(id)
     assert [(p["attempt"], p["iteration"]) for p in points] == [(2, n) for n in range(len(points))]
-    assert not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in first)
+    assert not any(map(is_alive, first))
 
 
 @pytest.mark.parametrize("fault", ["redis", "flush"])
 def test_losing_redis_costs_a_running_job_no_point_and_a_queued_job_no_turn(running, fault):
     service, id = running
     api = service.api
-    waiting = api.submit(api.job(id)["dataset"])
+    waiting = api.submit_endless(api.job(id)["dataset"], max_iter=200_000, tol=1)
     kill(service.processes("redis")) if fault == "redis" else service.redis().flushall()
     points = eventually(lambda: api.get(f"/v1/jobs/{id}/progress").json().get("points"))
     assert (points[0]["attempt"], points[0]["iteration"]) == (1, 0)
@@ -91,6 +107,51 @@ def test_a_write_that_finds_no_room_gives_507_and_leaves_nothing(start_service):
     assert service.api.post("/v1/fit", content=as_npz(*blobs(n=900))).status_code == 507
     assert service.stored_files() == set()
     assert service.api.get("/readyz").json()["code"] == "store_full"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_a_job_ends_though_there_is_no_room_for_its_points(start_service):
+    service = start_service(workers=1)
+    api = service.api
+    dataset = api.upload(*blobs())
+    for each in service.processes("api") + service.processes("worker"):
+        each.rlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+    canceled = api.submit_endless(dataset)
+    eventually(lambda: (api.job(canceled)["progress"] or {}).get("index", 0) > 1000)
+    api.ok("POST", f"/v1/jobs/{canceled}/cancel")
+    late = api.submit_endless(dataset, time_limit=1)
+    done = api.submit_endless(dataset, max_iter=1000)
+    for id, status in ((canceled, "canceled"), (late, "failed"), (done, "succeeded")):
+        job = api.ended(id)
+        assert (job["status"], api.points(id)) == (status, [])
+        assert "disk was full" in job["warnings"][-1]
+    assert api.result(done)["W"]
+
+
+def test_clean_restarts_do_not_count_against_a_job(start_service):
+    service = start_service(workers=1)
+    id = service.api.submit_endless(service.api.upload(*blobs()))
+    for attempt in range(1, 6):
+        service.api.streaming(id, attempt)
+        worker = service.processes("worker")[0]
+        worker.terminate()
+        eventually(lambda: any(service.store.rglob(f"fit-{attempt}-*")))  # noqa: B023
+        worker.terminate()
+    service.api.streaming(id, 6)
+
+
+def test_where_a_fork_is_unsafe_jobs_are_spawned_and_end_with_their_worker(start_service):
+    as_on_macos = after_running("import multiprocessing; multiprocessing.set_start_method('spawn')")
+    with running_redis() as url:
+        service = start_service(workers=0, redis_url=url)
+        settings = environment(redis_url=url, store_url=service.store)
+        with process([*as_on_macos, "worker"], env=settings) as worker:
+            dataset = service.api.upload(*blobs())
+            assert service.api.fit(dataset)
+            service.api.streaming(service.api.submit_endless(dataset))
+            family = psutil.Process(worker.pid).children()
+            assert all("multiprocessing" in " ".join(each.cmdline()) for each in family)
+        eventually(lambda: not any(map(is_alive, family)))
 
 
 def test_redis_does_not_grow_with_finished_jobs(start_service):

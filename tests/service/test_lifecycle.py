@@ -125,3 +125,44 @@ def test_the_log_joins_a_request_to_its_job(service, api):
     assert reply.headers["x-request-id"] == request_id
     line = eventually(lambda: [line for line in service.log.splitlines() if request_id in line])[0]
     assert json.loads(line)["job_id"] == reply.json()["id"]
+
+
+def test_of_a_submission_and_the_deletion_of_its_dataset_exactly_one_wins(start_service):
+    service = start_service(workers=0)
+    api = service.api
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(40):
+            dataset = api.upload(X, Y)
+            submitted = pool.submit(api.post, "/v1/jobs", json={"dataset": dataset})
+            deleted = pool.submit(api.delete, f"/v1/datasets/{dataset}")
+            statuses = (submitted.result().status_code, deleted.result().status_code)
+            assert statuses in ((202, 409), (404, 204))
+    kept = {each["id"] for each in api.ok("GET", "/v1/datasets")["items"]}
+    assert {job["dataset"] for job in api.ok("GET", "/v1/jobs")["items"]} == kept
+
+
+def test_a_cancel_that_races_a_deletion_blames_no_disk_and_leaves_nothing(start_service):
+    service = start_service(workers=0)
+    api = service.api
+    dataset = api.upload(X, Y)
+    with ThreadPoolExecutor(3) as pool:
+        for _ in range(60):
+            url = f"/v1/jobs/{api.submit(dataset)}"
+            cancels = [pool.submit(api.post, f"{url}/cancel") for _ in range(2)]
+            assert api.delete(url).status_code == 204
+            assert {cancel.result().status_code for cancel in cancels} <= {200, 404}
+    assert not any(service.store.glob("owners/*/*/job_*"))
+
+
+def test_a_jobs_route_deletes_no_dataset(api):
+    dataset = api.upload(X, Y)
+    assert api.delete(f"/v1/jobs/{dataset}").status_code == 404
+    assert api.fit(dataset)
+
+
+def test_a_listing_leaves_out_the_names_of_a_wide_table(api):
+    id = api.upload(*blobs(n=6, d=1500))
+    listed = api.ok("GET", "/v1/datasets?limit=1")["items"][0]
+    whole = api.ok("GET", f"/v1/datasets/{id}")
+    assert len(whole["features"]) == 1500
+    assert listed == whole | {"features": []}

@@ -2,10 +2,8 @@
 
 from contextlib import ExitStack
 
-import httpx
 import numpy as np
 import pytest
-from moto.server import ThreadedMotoServer
 from numpy.testing import assert_allclose
 
 import fisherlens
@@ -19,25 +17,14 @@ from tests.harness import (
     process,
     running_redis,
 )
+from tests.s3 import running_s3
 
 
 @pytest.fixture(scope="module")
 def shared():
     """The settings that every host has."""
-    s3 = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    s3.start()
-    endpoint = "http://{}:{}".format(*s3.get_host_and_port())
-    httpx.put(f"{endpoint}/bucket", trust_env=False).raise_for_status()
-    with running_redis() as redis_url:
-        yield {
-            "redis_url": redis_url,
-            "store_url": "s3://bucket/lens",
-            "AWS_ENDPOINT_URL": endpoint,
-            "AWS_ACCESS_KEY_ID": "dummy",
-            "AWS_SECRET_ACCESS_KEY": "dummy",
-            "AWS_REGION": "us-east-1",
-        }
-    s3.stop()
+    with running_s3() as bucket, running_redis() as redis_url:
+        yield bucket | {"redis_url": redis_url}
 
 
 @pytest.fixture(scope="module")

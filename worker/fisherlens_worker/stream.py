@@ -1,6 +1,5 @@
 """Carries a fit's points to Redis in batches, from a thread, so that the solver never waits."""
 
-import math
 import threading
 import time
 from contextlib import suppress
@@ -9,12 +8,10 @@ from typing import Self
 from redis import RedisError
 
 from fisherlens.core.progress import Observer
-from fisherlens.core.result import finite_or_none
-from fisherlens.jobs.history import RawPoint
-from fisherlens.jobs.live import BATCH_POINTS, Latest, Live, Run
+from fisherlens.jobs.live import Latest, Live, Run
 from fisherlens.jobs.queue import Task
 from fisherlens.jobs.records import StoredJob, now
-from fisherlens.jobs.replies import Point
+from fisherlens_worker.points import Points
 
 _FLUSH_SECONDS = 0.05
 
@@ -27,31 +24,21 @@ class Stream(Observer):
         self._attempt = attempt
         self._started_at = now()
         self._started = time.perf_counter()
-        self._better = max if job.direction == "max" else min
-        self._best: float | None = None
-        self._points: list[RawPoint] = []
-        self._sent = 0
+        self._points = Points(job.direction, attempt)
+        self._sending = self._points.kept
+        self._sent = 0  # of that list
         self._phase = "loading"
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_flushing, daemon=True)
 
     @property
     def run(self) -> Run:
-        return Run(self._attempt, self._started_at, self._points)
+        return Run.of(self._latest(), self._points.kept)
 
     def step(self, iteration: int, J: float, *, start: int = 0, log_J: float | None = None) -> None:
-        if not math.isnan(J):
-            self._best = J if self._best is None else self._better(self._best, J)
-        self._points.append(
-            {
-                "iteration": int(iteration),
-                "start": int(start),
-                "attempt": self._attempt,
-                "J": finite_or_none(J),
-                "best_J": finite_or_none(self._best),
-                "log_J": finite_or_none(log_J),
-                "elapsed": round(time.perf_counter() - self._started, 6),
-            }
+        elapsed = time.perf_counter() - self._started
+        self._points.add(
+            iteration=int(iteration), start=int(start), J=J, log_J=log_J, elapsed=elapsed
         )
 
     def phase(self, name: str) -> None:
@@ -72,19 +59,24 @@ class Stream(Observer):
             with suppress(RedisError):  # the points are kept, and sent when Redis is back
                 self._flush()
 
-    def _flush(self) -> None:
-        total = len(self._points)
-        point = Point(**self._points[total - 1]) if total else None
-        latest = Latest(
-            attempt=self._attempt, started_at=self._started_at, phase=self._phase, point=point
+    def _latest(self) -> Latest:
+        return Latest(
+            attempt=self._attempt,
+            started_at=self._started_at,
+            phase=self._phase,
+            point=self._points.last,
+            best=self._points.best,
         )
-        while True:
-            batch = self._points[self._sent : min(self._sent + BATCH_POINTS, total)]
-            sent = self._live.append(
-                self._task.job_id, self._task.lease, self._worker, latest, self._sent, batch
-            )
-            if sent is None:
-                return
-            self._sent = sent
-            if sent >= total:
-                return
+
+    def _flush(self) -> None:
+        """If Redis has lost the earlier points, it says 0, and the next flush sends them all."""
+        latest = self._latest()
+        if self._sending is not self._points.kept:  # thinned
+            self._sending = self._points.kept
+            self._sent = 0
+        # The solver runs on meanwhile, and no point may be ahead of the latest.
+        newest = latest.point["index"] if latest.point else -1
+        new = [point for point in self._sending[self._sent :] if point["index"] <= newest]
+        task = self._task
+        sent = self._live.append(task.job_id, task.lease, self._worker, latest, self._sent, new)
+        self._sent = sent or 0

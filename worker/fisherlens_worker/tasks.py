@@ -1,9 +1,11 @@
 """What a work process does: load, fit, save."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from redis import RedisError
@@ -21,33 +23,34 @@ from fisherlens.jobs.blobs.base import Payload
 from fisherlens.jobs.datasets import load_group_keys, load_ids, load_sample
 from fisherlens.jobs.ending import close_job, end_job, fail_job
 from fisherlens.jobs.errors import Unavailable
+from fisherlens.jobs.files import Files
 from fisherlens.jobs.incomplete import Restoring
+from fisherlens.jobs.outcomes import read_outcome
 from fisherlens.jobs.outputs import output_files
 from fisherlens.jobs.queue import FIT, Task
-from fisherlens.jobs.records import ATTEMPTS, SHARDS, Failure, StoredDataset, StoredJob
-from fisherlens.jobs.recovery import next_tasks
+from fisherlens.jobs.records import SHARDS, Failure, StoredDataset, StoredJob
+from fisherlens.jobs.shards import next_tasks
 from fisherlens.jobs.status import Status
 from fisherlens.jobs.store import Store, file_path
 from fisherlens.jobs.submission import SOURCE_FILE
-from fisherlens.jobs.views import read_outcome
+from fisherlens_worker.attempts import begin_attempt, gave_up, note_fault
 from fisherlens_worker.stream import Stream
 from fisherlens_worker.threads import use_free_cores
 
 log = logging.getLogger(__name__)
 
-MAX_ATTEMPTS = 5
-
 
 def run(backend: Backend, task: Task, worker: str) -> None:
     """A fault of the store or Redis leaves the job to be run again; any other ends it."""
+    os.setpgrp()  # a signal to the worker's whole group must let the job finish
     store = backend.store
     job = store.find(StoredJob, task.owner, task.job_id)
     if job is None:
         return
     if outcome := read_outcome(store, job):
         close_job(backend, job, outcome)
-    elif (attempt := _begin_attempt(store, job, task)) is None:
-        fail_job(backend, job, _gave_up(backend, task))
+    elif (attempt := begin_attempt(store, job, task)) is None:
+        fail_job(backend, job, gave_up(backend, task))
     else:
         log.info("job started", extra={"job_id": job.id, "part": task.part, "attempt": attempt})
         _attempt(backend, job, task, Stream(backend.live, job, task, worker, attempt))
@@ -60,34 +63,6 @@ def time_out(backend: Backend, task: Task, limit: int) -> None:
             "`max_iter`, `restarts` or `cv`."
         )
         fail_job(backend, job, Failure(code="time_limit", detail=detail))
-
-
-def death(how: str) -> Failure:
-    detail = (
-        f"Its process was killed {how}, which most often means that it ran out of memory. "
-        "Try fewer features, or shards of rows."
-    )
-    return Failure(code="worker_died", detail=detail)
-
-
-def note_fault(backend: Backend, task: Task, fault: Failure) -> None:
-    """Keeps the cause for the message of a job that gives up."""
-    log.warning("attempt lost: %s", fault.detail, extra={"job_id": task.job_id, "part": task.part})
-    with suppress(RedisError):
-        backend.live.note_fault(task.job_id, fault)
-
-
-def _begin_attempt(store: Store, job: StoredJob, task: Task) -> int | None:
-    for attempt in range(1, MAX_ATTEMPTS + 1):
-        if store.blobs.create(file_path(job, ATTEMPTS, f"{task.part}-{attempt}"), b""):
-            return attempt
-    return None
-
-
-def _gave_up(backend: Backend, task: Task) -> Failure:
-    last = backend.live.fault(task.job_id) or death("together with its worker")
-    detail = f"The job was started {MAX_ATTEMPTS} times and never finished. {last.detail}"
-    return Failure(code=last.code, detail=detail)
 
 
 def _attempt(backend: Backend, job: StoredJob, task: Task, stream: Stream) -> None:
@@ -159,7 +134,7 @@ def _gather(backend: Backend, job: StoredJob, options: Options, part: str) -> No
         store.blobs.delete_folder(file_path(job, SHARDS))
     elif next_tasks(store, job) == [Task.of(job)]:
         with suppress(RedisError):
-            backend.queue.put([Task.of(job)], job.time_limit, at_front=True)
+            backend.queue.put(job, [Task.of(job)], at_front=True)
 
 
 def _load(backend: Backend, dataset: StoredDataset) -> Sample:
@@ -174,10 +149,10 @@ def _load_shard(backend: Backend, job: StoredJob, position: int) -> Sample:
 
 
 def _source(store: Store, job: StoredJob) -> Model | None:
-    return Model.from_bytes(store.read_file(job, job.folder, SOURCE_FILE)) if job.source else None
+    return Files.of(store, job).read(SOURCE_FILE, Model.from_bytes) if job.source else None
 
 
 def _summaries(store: Store, job: StoredJob) -> Iterator[ShardSummary]:
+    files = Files(store, job, SHARDS, checksums={})  # an npz holds checksums of its own
     for position in range(len(job.shards)):
-        file = store.read_file(job, SHARDS, str(position))
-        yield ShardSummary.from_bytes(file, job_codes=job.codes)
+        yield files.read(str(position), partial(ShardSummary.from_bytes, job_codes=job.codes))

@@ -4,10 +4,10 @@ from contextlib import suppress
 from functools import cache
 
 from redis import RedisError
-from rq.worker import WorkerStatus
 from threadpoolctl import ThreadpoolController
 
 from fisherlens.jobs.backend import Backend
+from fisherlens.jobs.roster import local_workers
 from fisherlens.processes import count_cores
 
 # Below about this many multiplications, waking threads costs more than they save.
@@ -28,6 +28,6 @@ def use_free_cores(backend: Backend, shape: tuple[int, ...] | None = None) -> No
     if shape and shape[0] * shape[1] * min(shape) < _LARGE_WORK:
         return
     with suppress(RedisError):
-        busy = sum(each.get_state() == WorkerStatus.BUSY for each in backend.queue.local_workers())
+        busy = sum(len(worker.running) for worker in local_workers(backend.redis))
         # Waiting jobs are about to take the idle workers.
-        _pools().limit(limits=max(1, count_cores() // max(1, busy + backend.queue.rq.count)))
+        _pools().limit(limits=max(1, count_cores() // max(1, busy + backend.queue.depth())))

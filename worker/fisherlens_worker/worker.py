@@ -1,195 +1,168 @@
-"""The forking rq worker. It holds a task's lease while a child process does the work.
-
-The parent never touches the store: obstore hangs in the child of a process that has used it.
-"""
+"""The rq worker. It takes tasks from the lanes in turn, and runs each in a child process."""
 
 import gc
 import logging
 import os
-import select
-import signal
-import time
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from redis import RedisError
-from rq import Queue, Worker
-from rq.exceptions import StopRequested
+from rq import Queue, Worker, worker_registration
 from rq.job import Job as Delivery
 from rq.serializers import JSONSerializer
 from rq.worker import WorkerStatus
 
-from fisherlens.jobs.backend import Backend
-from fisherlens.jobs.errors import Unavailable
-from fisherlens.jobs.queue import Task
-from fisherlens.jobs.recovery import recover
-from fisherlens.logs import configure_logs
-from fisherlens.processes import die_with_parent, reuse_freed_memory
+from fisherlens.jobs.backend import REDIS_OPTIONS, Backend
+from fisherlens.jobs.lanes import Lane, in_turn
+from fisherlens.jobs.queue import LEASE_SECONDS
+from fisherlens.jobs.records import now
+from fisherlens.jobs.roster import RUNNING, live_workers
+from fisherlens.processes import count_cores
 from fisherlens.settings import Settings
-from fisherlens_worker import tasks
-from fisherlens_worker.threads import use_one_thread
+from fisherlens_worker import children
+from fisherlens_worker.recovering import Recovering
+from fisherlens_worker.running import Running
 from fisherlens_worker.warm_up import warm_up
 
 log = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 0.25
-_RECOVERY_SECONDS = 2
-_TIDY_SECONDS = 600
+_RETRY_SECONDS = 1
 
 
 def work(settings: Settings, started_file: Path | None) -> None:
-    """Run tasks until SIGTERM or Ctrl-C, which lets the task in hand finish."""
-    configure_logs(settings.log_level)
-    backend = Backend(settings)
-    use_one_thread()
-    reuse_freed_memory()
-    warm_up()
-    gc.freeze()  # a collection in the child would copy every page that it looked at
-    worker = LeaseWorker(backend)
+    """Run tasks until SIGTERM or Ctrl-C, which lets those in hand finish."""
+    children.set_up_process(settings)
+    children.prepare_backend(settings)
+    if children.can_fork():
+        warm_up()
+        gc.freeze()  # a collection in the child would copy every page that it looked at
+    worker = LeaseWorker(Backend(settings))
     if started_file:
         started_file.touch()
-    # rq leaves its loop at most errors of Redis, and a worker must outlast a restart of Redis.
-    with suppress(StopRequested):
-        while not worker.stopping:
-            try:
-                worker.work(logging_level="WARNING")
-            except RedisError as error:
-                log.warning("Redis is out of reach: %s", error)
-            if not worker.stopping:
-                time.sleep(1)
+    worker.work(logging_level="WARNING")
 
 
 class LeaseWorker(Worker):
-    max_connection_wait_time = 1.0
+    """rq leaves its loop at most errors of Redis, so none of these methods lets one through."""
 
     def __init__(self, backend: Backend) -> None:
         super().__init__(
-            backend.queue.rq,
+            ["fisherlens"],  # only a name for `rq info`: the lanes are found as they appear
             connection=backend.redis,
             serializer=JSONSerializer,
-            maintenance_interval=_TIDY_SECONDS,
             prepare_for_work=False,  # it would need Redis to be up already
         )
         self.hostname = os.uname().nodename
         self.pid = os.getpid()
+        self.birth_date = now()
         self._backend = backend
-        self._next_recovery = 0.0
+        self._running = Running(backend, self.name)
+        self._recovering = Recovering(backend, self.name)
+        self._memory = backend.settings.max_job_bytes // count_cores()
+        self._signals = 0
 
-    @property
-    def stopping(self) -> bool:
-        return self._stop_requested
+    def dequeue_job_and_maintain_ttl(
+        self, timeout: int | None, max_idle_time: int | None = None
+    ) -> tuple[Delivery, Queue] | None:
+        queue = self._backend.queue
+        while not self._stop_requested:
+            with self._outlasting_redis():
+                if self._running:
+                    self._running.watch(_WATCH_SECONDS)
+                self._report()
+                self._recovering.attend()
+                if taken := next(filter(None, map(queue.take, self._lanes_to_serve())), None):
+                    return taken
+                if not self._running:
+                    queue.wait_for_bell(_WATCH_SECONDS)
+        return None
 
-    @property
-    def dequeue_timeout(self) -> int:
-        return 1  # an idle worker looks for lost jobs between waits
+    def _lanes_to_serve(self) -> list[Lane]:
+        waiting = list(self._backend.queue.depths())
+        if not waiting:
+            return []
+        workers = live_workers(self._backend.redis)
+        running = [lane for worker in workers for lane in worker.running]
+        lanes = in_turn(waiting, running)
+        if not self._running:
+            return lanes
+        if all(work.seconds < _WATCH_SECONDS for work in self._running.values()):
+            return []  # it may well be free in a moment
+        unserved = [lane for lane in lanes if lane not in running]
+        small = [lane for lane in unserved if lane.small]
+        if not all(worker.running for worker in workers):
+            return small  # a long job is better off with the worker that is free
+        # Only the first, so that the worker empties for a job that is too large to join others.
+        first_long = [lane for lane in unserved if not lane.small][:1]
+        return small + [lane for lane in first_long if self._has_room_for(lane)]
 
-    def register_birth(self) -> None:
-        self.connection.delete(self.key)  # left by this same worker before Redis went away
-        super().register_birth()  # type: ignore[no-untyped-call]
+    def _has_room_for(self, lane: Lane) -> bool:
+        used = sum(work.memory for work in self._running.values())
+        return used + self._backend.queue.memory_of_next(lane) <= self._memory
 
-    def subscribe(self) -> None:
-        """rq's commands are not used, and a process that forks is safer with no thread."""
+    def execute_job(self, job: Delivery, queue: Queue) -> None:
+        """Returns once the task has begun. One that is dropped here is found by recovery."""
+        with self._outlasting_redis():
+            self._running.begin(job, Lane.parse(queue.name))
 
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
-        # Unlike rq's, this needs no Redis, which may be what is being shut down.
-        again = self._stop_requested
         self._stop_requested = True
-        if self.get_state() != WorkerStatus.BUSY:
-            raise StopRequested
-        if again and self.horse_pid:
-            self.kill_horse()
+        self._signals += 1
+
+    def teardown(self) -> None:
+        """Waits for the tasks in hand, unless a second signal comes."""
+        excusing = self._running.excuse()
+        with suppress(RedisError):
+            self._recovering.resign()
+        while self._running and self._signals < 2:
+            self._running.watch(_WATCH_SECONDS)
+            self.heartbeat()
+        self._running.abandon()
+        for child in excusing:
+            child.join()
+        with suppress(RedisError):
+            self.register_death()  # type: ignore[no-untyped-call]
+
+    def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
+        with suppress(RedisError):
+            self._report()
+
+    def _report(self) -> None:
+        """Writes the whole record each time, since Redis may have been emptied."""
+        self.last_heartbeat = now()
+        record = self.serialize() | {
+            "state": (WorkerStatus.BUSY if self._running else WorkerStatus.IDLE).value,
+            RUNNING: " ".join(work.lane.name for work in self._running.values()),
+        }
+        with self.connection.pipeline() as pipeline:
+            pipeline.hset(self.key, mapping=record)
+            pipeline.expire(self.key, LEASE_SECONDS)
+            worker_registration.register(self, pipeline)
+            pipeline.execute()
+
+    @contextmanager
+    def _outlasting_redis(self) -> Iterator[None]:
+        try:
+            yield
+        except RedisError as error:
+            log.warning("Redis is out of reach: %s", error)
+            self.connection.connection_pool.disconnect()  # its name may lead elsewhere by now
+            self._running.watch(_RETRY_SECONDS)
+
+    @property
+    def connection_timeout(self) -> int:
+        return REDIS_OPTIONS["socket_timeout"]  # rq would raise it
+
+    def bootstrap(self, *_: Any, **__: Any) -> None:
+        """The first report registers the worker. rq's commands, and their thread, are not used."""
+
+    def check_for_suspension(self, burst: bool) -> None:
+        """A suspended worker would let its leases lapse."""
 
     @property
     def should_run_maintenance_tasks(self) -> bool:
-        return time.monotonic() >= self._next_recovery
-
-    def run_maintenance_tasks(self) -> None:
-        self._next_recovery = time.monotonic() + _RECOVERY_SECONDS / 2
-        if self.connection.set("fisherlens:recovery", self.name, nx=True, ex=_RECOVERY_SECONDS):
-            self._in_child(partial(recover, self._backend))
-        if super().should_run_maintenance_tasks:
-            super().run_maintenance_tasks()  # type: ignore[no-untyped-call]
-
-    def execute_job(self, job: Delivery, queue: Queue) -> None:
-        task = Task.parse(job.id)
-        tasks_queue = self._backend.queue
-        self.set_state(WorkerStatus.BUSY)
-        try:
-            held = tasks_queue.hold(task, self.name)
-            tasks_queue.remove([task])
-            if held:
-                self._run_held(task, job, queue)
-        finally:
-            self._state = WorkerStatus.IDLE
-
-    def _run_held(self, task: Task, job: Delivery, queue: Queue) -> None:
-        limit = int(job.timeout or 0)
-        status = self._watch(task, limit, partial(self.fork_work_horse, job, queue))
-        if status is None:
-            self._in_child(partial(tasks.time_out, self._backend, task, limit))
-        elif os.WIFSIGNALED(status):
-            name = signal.Signals(os.WTERMSIG(status)).name
-            tasks.note_fault(self._backend, task, tasks.death(f"by {name}"))
-        self._backend.queue.release(task, self.name)
-
-    def _watch(self, task: Task, limit: int, fork: Callable[[], None]) -> int | None:
-        """The child's wait status: 0 if it was told to stop, and None if it ran out of time."""
-        # The child holds this pipe open while it lives, so its end wakes the parent at once.
-        reader, writer = os.pipe()
-        fork()
-        os.close(writer)
-        deadline = time.monotonic() + limit
-        try:
-            while not select.select([reader], [], [], _WATCH_SECONDS)[0]:
-                late = time.monotonic() > deadline
-                if late or not self._still_holds(task):
-                    self.kill_horse()
-                    self.wait_for_horse()
-                    return None if late else 0
-            return self.wait_for_horse()[1] or 0
-        finally:
-            os.close(reader)
-            self._horse_pid = 0
-
-    def _still_holds(self, task: Task) -> bool:
-        try:
-            self.heartbeat()
-            return self._backend.queue.hold(task, self.name)
-        except RedisError:
-            return True  # the child needs only the store to finish
-
-    def kill_horse(self, sig: signal.Signals = signal.SIGKILL) -> None:
-        # rq kills the child's group, which is this process's own until the child has left it.
-        with suppress(ProcessLookupError):
-            os.kill(self.horse_pid, sig)
-
-    def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
-        if not self.connection.hexists(self.key, "hostname"):  # Redis was emptied
-            self.register_birth()
-            self.set_state(self.get_state())
-        super().heartbeat(timeout, pipeline)
-
-    def main_work_horse(self, job: Delivery, queue: Queue) -> None:
-        self._as_child(partial(tasks.run, self._backend, Task.parse(job.id), self.name))
-
-    def _in_child(self, errand: Callable[[], Any]) -> None:
-        if child := os.fork():
-            os.waitpid(child, 0)
-        else:
-            self._as_child(errand)
-
-    def _as_child(self, errand: Callable[[], Any]) -> None:
-        try:
-            self.setup_work_horse_signals()  # type: ignore[no-untyped-call]
-            die_with_parent()
-            errand()
-        except (Unavailable, RedisError) as error:
-            log.warning("left for recovery: %s", error)
-        except BaseException:
-            log.exception("left for recovery")
-        finally:
-            os._exit(0)
+        return False  # they are for rq's registries of jobs, which stay empty

@@ -7,9 +7,9 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, ge
 from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.utils import floatToGoString
 from redis import RedisError
-from rq.worker import WorkerStatus
 
 from fisherlens.jobs.backend import Backend
+from fisherlens.jobs.roster import live_workers
 from fisherlens.jobs.timings import BOUNDS, read_timings
 
 _REQUEST_BOUNDS = (0.001, 0.003, *BOUNDS)
@@ -50,12 +50,12 @@ class Metrics:
         yield from shared
 
     def _queue(self) -> Iterator[Metric]:
-        queue = self._backend.queue
-        yield GaugeMetricFamily("fisherlens_queue_depth", "Tasks waiting", queue.rq.count)
-        states = [worker.get_state() for worker in queue.workers()]
+        depth = self._backend.queue.depth()
+        yield GaugeMetricFamily("fisherlens_queue_depth", "Tasks waiting", depth)
+        busy = [bool(worker.running) for worker in live_workers(self._backend.redis)]
         workers = GaugeMetricFamily("fisherlens_workers", "Workers by state", labels=["state"])
-        for state in (WorkerStatus.IDLE, WorkerStatus.BUSY):
-            workers.add_metric([state.value], states.count(state))
+        workers.add_metric(["idle"], busy.count(False))
+        workers.add_metric(["busy"], busy.count(True))
         yield workers
 
     def _job_times(self) -> Iterator[Metric]:

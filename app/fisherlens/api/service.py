@@ -19,6 +19,7 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.backend = Backend(settings)
+        self.backend.prepare()
         self.models = ModelCache(self.backend.store)
         self.limits = Limits(settings.max_upload_bytes, settings.max_columns, settings.max_classes)
         self.news = News(settings)

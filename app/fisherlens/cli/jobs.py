@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.job is None:
             _list(list(islice(client.jobs(), max(arguments.limit, 0) or None)), arguments.json)
         elif arguments.delete:
-            client.delete(client.job(arguments.job))
+            client.delete(_job_id(arguments.job))
         else:
             deliver(client, _act(client, arguments), arguments)
 
@@ -56,3 +56,12 @@ def _list(jobs: list[Job], as_json: bool) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print(harmless("  ".join(map(str.ljust, row, widths, strict=True))).rstrip())
+
+
+def _job_id(text: str) -> str:
+    """The client would delete a dataset too."""
+    if not text.startswith("job_"):
+        raise InvalidInput(
+            "invalid_id", f"{text!r} is not a job's id. `fisherlens jobs` lists them."
+        )
+    return text

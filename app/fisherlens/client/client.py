@@ -91,7 +91,7 @@ class Client:
         return job
 
     def progress(self, job: Job | str) -> Iterator[Point]:
-        """Every point, from the first, until the job ends. Raises as `wait` does."""
+        """The points, from the first, until the job ends. Raises as `wait` does."""
         cursor = ""
         while True:
             page = self._get(Progress, _job_path(job, "progress"), params={"after": cursor})
@@ -213,6 +213,8 @@ class Client:
         limit = 25  # most callers want only the newest
         while cursor is not None:
             page = self._get(shape, path, params={"after": cursor, "limit": limit})
+            for id in page.damaged:
+                log.warning("The record of %s is damaged. Restore it, or delete it.", id)
             yield from page.items
             cursor = page.next
             limit = min(4 * limit, 1000)

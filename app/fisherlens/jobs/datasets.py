@@ -7,6 +7,7 @@ from fisherlens.core.data.groups import GroupKeys
 from fisherlens.core.data.sample import UNLABELLED, Sample
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.jobs.blobs.base import Payload
+from fisherlens.jobs.files import Files
 from fisherlens.jobs.idempotency import Key
 from fisherlens.jobs.ids import new_token
 from fisherlens.jobs.incomplete import INCOMPLETE_FILE, pack_incomplete
@@ -111,7 +112,7 @@ def load_sample(store: Store, record: StoredDataset) -> Sample:
         "y.npy",
         *(name for name in record.optional_files if name in _OPTIONAL_ARRAYS),
     )
-    arrays = {name: store.read_array(record, record.folder, name) for name in names}
+    arrays = {name: Files.of(store, record).read_array(name) for name in names}
     return Sample(
         X=arrays["X.npy"].astype(float, copy=False),
         y=np.array(arrays["y.npy"]),
@@ -130,7 +131,7 @@ def load_group_keys(store: Store, record: StoredDataset) -> GroupKeys | None:
         return None
     return GroupKeys(
         columns=table.group_columns,
-        values=store.read_array(record, record.folder, _GROUP_KEYS),
+        values=Files.of(store, record).read_array(_GROUP_KEYS),
         named=table.group is not None and not table.group_guessed,
     )
 
@@ -138,5 +139,4 @@ def load_group_keys(store: Store, record: StoredDataset) -> GroupKeys | None:
 def load_ids(store: Store, record: StoredDataset) -> list[str] | None:
     if "ids.json" not in record.optional_files:
         return None
-    ids: list[str] = orjson.loads(store.read_file(record, record.folder, "ids.json"))
-    return ids
+    return Files.of(store, record).read("ids.json", orjson.loads)

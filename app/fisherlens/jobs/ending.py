@@ -1,4 +1,4 @@
-"""Ending a job, and deleting jobs and datasets."""
+"""Ending a job."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -8,18 +8,22 @@ from redis import RedisError
 
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.blobs.base import Payload
-from fisherlens.jobs.errors import Conflict, Unavailable
-from fisherlens.jobs.history import history_files
+from fisherlens.jobs.errors import Unavailable
+from fisherlens.jobs.history import write_history
 from fisherlens.jobs.ids import new_token
+from fisherlens.jobs.lanes import Lane
 from fisherlens.jobs.live import Run
+from fisherlens.jobs.outcomes import outcome_path, read_outcome
 from fisherlens.jobs.queue import all_tasks
-from fisherlens.jobs.records import SHARDS, Failure, Outcome, StoredDataset, StoredJob
+from fisherlens.jobs.records import SHARDS, Failure, Outcome, StoredJob
 from fisherlens.jobs.status import Status
-from fisherlens.jobs.store import Marker, Store, file_path
+from fisherlens.jobs.store import Marker, file_path, not_found
 from fisherlens.jobs.timings import record_timings
-from fisherlens.jobs.views import outcome_path, read_outcome, view_ended
+from fisherlens.jobs.views import view_ended
 
 log = logging.getLogger(__name__)
+
+_NO_HISTORY = "The service's disk was full, so the points of this job were not kept."
 
 
 def end_job(
@@ -36,7 +40,8 @@ def end_job(
     store = backend.store
     folder = _attempt_folder(run.attempt or 0) if status is Status.SUCCEEDED else new_token()
     try:
-        store.write_files(job, folder, {**history_files(run.points), **(files or {})})
+        checksums = store.write_files(job, folder, files or {})
+        pages = write_history(store, job, folder, run.points)
     except Unavailable:
         store.blobs.delete_folder(file_path(job, folder))
         raise
@@ -44,13 +49,17 @@ def end_job(
         status=status,
         folder=folder,
         attempt=run.attempt,
-        n_points=len(run.points),
+        checksums=checksums | pages.checksums,
+        page_ends=pages.ends,
         last_point=run.points[-1] if run.points else None,
         started_at=run.started_at,
-        warnings=list(warnings),
+        warnings=[*warnings, *([_NO_HISTORY] if run.points and not pages.ends else [])],
         error=error,
     )
-    outcome = store.settle(outcome_path(job), mine)
+    outcome = mine if store.create(outcome_path(job), mine) else read_outcome(store, job)
+    if outcome is None or not store.exists(job.owner, job.id):  # deleted while this was written
+        store.blobs.delete_folder(file_path(job))
+        raise not_found(StoredJob, job.id)
     if outcome.folder != folder:
         store.blobs.delete_folder(file_path(job, folder))
     with suppress(RedisError, Unavailable):  # recovery does this again while the marker stands
@@ -58,15 +67,13 @@ def end_job(
         if outcome.folder == folder:
             log.info("job %s", status, extra={"job_id": job.id, "error": error and error.code})
             record_timings(backend.redis, view_ended(job, outcome))
-    if store.find(StoredJob, job.owner, job.id) is None:  # deleted while this was written
-        store.blobs.delete_folder(file_path(job))
     return outcome
 
 
 def close_job(backend: Backend, job: StoredJob, outcome: Outcome) -> None:
     """Clear away all that an ended job no longer needs."""
     backend.live.announce_end(job.id)
-    backend.queue.remove(all_tasks(job))
+    backend.queue.remove(Lane.of(job), all_tasks(job))
     begun = range(1, (outcome.attempt or 0) + 1)
     leftovers = {*map(_attempt_folder, begun), *([SHARDS] if job.shards else [])}
     for folder in leftovers - {outcome.folder}:
@@ -87,21 +94,3 @@ def cancel_job(backend: Backend, job: StoredJob) -> Outcome:
     return read_outcome(backend.store, job) or end_job(
         backend, job, Status.CANCELED, backend.live.run(job.id)
     )
-
-
-def delete_job(backend: Backend, job: StoredJob) -> None:
-    if read_outcome(backend.store, job) is None:
-        backend.queue.remove(all_tasks(job))  # first, so that nothing is deleted if Redis is down
-        backend.store.delete(job, in_use=True)
-        backend.live.announce_end(job.id)
-    else:
-        backend.store.delete(job)
-
-
-def delete_dataset(store: Store, dataset: StoredDataset) -> None:
-    ids = {marker.id for marker in store.markers() if marker.owner == dataset.owner}
-    for job in store.find_all(StoredJob, dataset.owner, ids):
-        if dataset.id in job.datasets and read_outcome(store, job) is None:
-            detail = f"Job {job.id} still needs this dataset. Wait for it to end, or cancel it."
-            raise Conflict("dataset_in_use", detail)
-    store.delete(dataset)

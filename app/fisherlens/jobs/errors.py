@@ -21,3 +21,11 @@ class Unavailable(FisherlensError):
 
 class StoreFull(Unavailable):
     """There is no room to write."""
+
+
+class Unsuitable(Unavailable):
+    """The store or Redis answers, but is of a kind that the service cannot be run on."""
+
+
+class Damaged(Conflict):
+    """A stored file is missing, or is not what was written. Asking again will not help."""

@@ -14,6 +14,7 @@ from fisherlens.core.model.preparation import unusable
 from fisherlens.core.numerics.arrays import Booleans
 from fisherlens.core.training.merging import places
 from fisherlens.core.wording import left_out_rows
+from fisherlens.jobs.files import Files
 from fisherlens.jobs.migrations import INCOMPLETE_ROWS
 from fisherlens.jobs.records import Description, StoredDataset
 from fisherlens.jobs.store import Store
@@ -56,7 +57,9 @@ class Restoring:
         positions(model.features, table.features, table.repeated_features)
         if INCOMPLETE_FILE not in record.optional_files:
             return cls(record, model, None, np.empty(0, bool))
-        rows = _unpack(store.read_file(record, record.folder, INCOMPLETE_FILE), table.features)
+        rows = Files.of(store, record).read(
+            INCOMPLETE_FILE, lambda file: _unpack(file, table.features)
+        )
         usable = ~unusable(np.isnan(matching_columns(rows.sample, model.features)), model.gaps)
         return cls(record, model, rows if usable.any() else None, usable)
 

@@ -50,6 +50,32 @@ def _job_with_a_rule_for_gaps(record: Document) -> Document:
     return {"decimal": None} | record | added
 
 
+def _with_checksums(record: Document) -> Document:
+    """There were none, so these files are taken on trust if they can be decoded."""
+    return record | {"checksums": {}}
+
+
+def _job_with_a_lane(record: Document) -> Document:
+    return _with_checksums(record) | {"memory": 0, "small": False}
+
+
+def _outcome_with_thinned_points(outcome: Document) -> Document:
+    """Format 1 kept every point, 5,000 to a page."""
+    count = outcome["n_points"]
+    last = outcome["last_point"]
+    return _with_checksums(outcome) | {
+        "page_ends": [min(start + 5000, count) for start in range(0, count, 5000)],
+        "last_point": last and last | {"index": count - 1},
+    }
+
+
+def with_indices(page: list[Document], first: int) -> list[Document]:
+    """The points of an outcome of format 1 did not state them."""
+    if "index" in page[0]:
+        return page
+    return [point | {"index": index} for index, point in enumerate(page, first)]
+
+
 def _rows_with_lines(rows: Document) -> Document:
     return rows | dict.fromkeys(["first_line", "lines", "shard_sizes"])
 
@@ -60,9 +86,11 @@ def with_format(rows: Document) -> Document:
 
 
 # A dataset's format is that of its record and its arrays.
-DATASET = Format("dataset", (_dataset_apart_from_its_reply, _dataset_with_group_keys))
+DATASET = Format(
+    "dataset", (_dataset_apart_from_its_reply, _dataset_with_group_keys, _with_checksums)
+)
 INCOMPLETE_ROWS = Format("table of incomplete rows")
-JOB = Format("job", (_job_with_a_rule_for_gaps,))
-OUTCOME = Format("outcome")  # with the pages of points
+JOB = Format("job", (_job_with_a_rule_for_gaps, _job_with_a_lane))
+OUTCOME = Format("outcome", (_outcome_with_thinned_points,))  # with the pages of points
 FITTED_ROWS = Format("table of fitted rows", (_rows_with_lines,))
 CLAIM = Format("claim")

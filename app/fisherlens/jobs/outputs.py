@@ -10,16 +10,18 @@ import orjson
 
 from fisherlens.core.data.features import matching_columns
 from fisherlens.core.data.sample import Sample
+from fisherlens.core.formats import Document
 from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.jobs.blobs.base import Payload
 from fisherlens.jobs.datasets import first_if_consecutive, lines_from
 from fisherlens.jobs.errors import Conflict
+from fisherlens.jobs.files import Files
 from fisherlens.jobs.migrations import FITTED_ROWS, with_format
+from fisherlens.jobs.outcomes import read_outcome
 from fisherlens.jobs.records import StoredJob
 from fisherlens.jobs.status import Status
 from fisherlens.jobs.store import Store
-from fisherlens.jobs.views import read_outcome
 from fisherlens.tables.table import JobColumns
 
 
@@ -65,8 +67,9 @@ def output_files(
 
 def read_model(store: Store, job: StoredJob) -> tuple[Model, int]:
     """And the size of its file."""
-    file = store.read_file(job, _folder(store, job), "model.npz")
-    return Model.from_bytes(file, job_codes=job.codes), len(file)
+    return _outputs(store, job).read(
+        "model.npz", lambda file: (Model.from_bytes(file, job_codes=job.codes), len(file))
+    )
 
 
 def job_columns(job: StoredJob, model: Model) -> JobColumns:
@@ -75,11 +78,9 @@ def job_columns(job: StoredJob, model: Model) -> JobColumns:
 
 
 def read_projection(store: Store, job: StoredJob) -> Projection:
-    folder = _folder(store, job)
-    rows = FITTED_ROWS.upgraded(
-        with_format(orjson.loads(store.read_file(job, folder, "rows.json")))
-    )
-    Y = store.read_array(job, folder, "Y.npy")
+    outputs = _outputs(store, job)
+    rows = outputs.read("rows.json", _decode_rows)
+    Y = outputs.read_array("Y.npy")
     lines = rows["lines"]
     sizes = rows["shard_sizes"]
     return Projection(
@@ -91,7 +92,11 @@ def read_projection(store: Store, job: StoredJob) -> Projection:
     )
 
 
-def _folder(store: Store, job: StoredJob) -> str:
+def _decode_rows(file: bytes) -> Document:
+    return FITTED_ROWS.upgraded(with_format(orjson.loads(file)))
+
+
+def _outputs(store: Store, job: StoredJob) -> Files:
     outcome = read_outcome(store, job)
     if outcome is None:
         detail = f"Job {job.id} has not finished. Poll it, or get it with `Prefer: wait=60`."
@@ -100,4 +105,4 @@ def _folder(store: Store, job: StoredJob) -> str:
         raise Conflict("job_failed", f"Job {job.id} failed: {outcome.error.detail}")
     if outcome.status is Status.CANCELED:
         raise Conflict("job_canceled", f"Job {job.id} was canceled. Submit it again.")
-    return outcome.folder
+    return Files.of_outcome(store, job, outcome)

@@ -1,26 +1,29 @@
-"""Tasks on the rq queue, and the leases of the workers that run them.
+"""Tasks on the rq queues, one for each lane, and the leases of the workers that run them.
 
 rq only delivers a task. Its own records of running jobs take minutes to notice a dead worker and
 vanish with Redis, so a running task is marked by a short lease, and recovery works from the store.
 """
 
-import os
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Self
+from typing import Any, Self
 
 from redis import Redis
 from rq import Queue
 from rq.job import Job as Delivery
 from rq.serializers import JSONSerializer
-from rq.worker import BaseWorker
 
+from fisherlens.jobs.lanes import Lane
 from fisherlens.jobs.live import ended_key, lease_key, live_keys
-from fisherlens.jobs.records import StoredJob, now
+from fisherlens.jobs.records import StoredJob
 
 FIT = "fit"
 LEASE_SECONDS = 6
+
+_LANES = "fisherlens:lanes"  # sorted by when each was last served
+_BELL = "fisherlens:bell"  # a list that idle workers block on, as they cannot on lanes yet to come
+_MOST_RINGS = 1000  # one wakes one worker
 
 # Takes the lease or extends it. A lease that Redis forgot is simply taken again.
 _HOLD = """
@@ -69,42 +72,66 @@ def all_tasks(job: StoredJob) -> list[Task]:
 class TaskQueue:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
-        # One queue: a worker on several can lose a job that it has just taken.
-        self.rq = Queue("fisherlens", connection=redis, serializer=JSONSerializer)
 
-    def put(self, tasks: Iterable[Task], time_limit: int, *, at_front: bool = False) -> None:
+    def rq(self, lane: Lane) -> Queue:
+        return Queue(lane.name, connection=self._redis, serializer=JSONSerializer)
+
+    def put(self, job: StoredJob, tasks: Iterable[Task], *, at_front: bool = False) -> None:
         """Putting a task twice is harmless: its lease and its job's outcome turn the copy away."""
+        queue = self.rq(Lane.of(job))
         with self._redis.pipeline() as pipeline:
             for task in tasks:
-                self.rq.enqueue_call(
+                queue.enqueue_call(
                     "fisherlens_worker.tasks.run",
                     job_id=task.name,
-                    timeout=time_limit,
-                    failure_ttl=60,
+                    timeout=job.time_limit,
+                    meta={"memory": job.memory},
                     at_front=at_front,
                     pipeline=pipeline,
                 )
+                pipeline.rpush(_BELL, 1)
+            pipeline.ltrim(_BELL, 0, _MOST_RINGS)
+            pipeline.expire(_BELL, 1)
+            pipeline.zadd(_LANES, {queue.name: 0}, nx=True)
             pipeline.execute()
 
-    def remove(self, tasks: Iterable[Task]) -> None:
+    def wait_for_bell(self, seconds: float) -> None:
+        self._redis.blpop([_BELL], seconds)
+
+    def depths(self) -> dict[Lane, int]:
+        """Of the lanes that have tasks, beginning with the one that was served longest ago."""
+        names: Any = self._redis.zrange(_LANES, 0, -1)
+        lanes = [Lane.parse(name.decode()) for name in names]
+        with self._redis.pipeline(transaction=False) as pipeline:
+            for lane in lanes:
+                pipeline.llen(self.rq(lane).key)
+            depths = pipeline.execute()
+        return {lane: depth for lane, depth in zip(lanes, depths, strict=True) if depth}
+
+    def depth(self) -> int:
+        return sum(self.depths().values())
+
+    def waiting(self, lanes: Iterable[Lane]) -> set[Task]:
+        return {Task.parse(name) for lane in lanes for name in self.rq(lane).get_job_ids()}
+
+    def is_waiting(self, tasks: Iterable[Task]) -> bool:
+        return bool(self._redis.exists(*(Delivery.key_for(task.name) for task in tasks)))
+
+    def memory_of_next(self, lane: Lane) -> int:
+        return sum(delivery.meta["memory"] for delivery in self.rq(lane).get_jobs(0, 1))
+
+    def take(self, lane: Lane) -> tuple[Delivery, Queue] | None:
+        self._redis.zadd(_LANES, {lane.name: time.time()})
+        return Queue.dequeue_any([self.rq(lane)], None, self._redis, serializer=JSONSerializer)
+
+    def remove(self, lane: Lane, tasks: Iterable[Task]) -> None:
+        queue = self.rq(lane)
         with self._redis.pipeline() as pipeline:
             for task in tasks:
-                pipeline.lrem(self.rq.key, 0, task.name)
-                pipeline.lrem(self.rq.intermediate_queue_key, 0, task.name)
+                pipeline.lrem(queue.key, 0, task.name)
+                pipeline.lrem(queue.intermediate_queue_key, 0, task.name)
                 pipeline.delete(Delivery.key_for(task.name))
             pipeline.execute()
-
-    def waiting(self) -> set[Task]:
-        return {Task.parse(name) for name in self.rq.get_job_ids()}
-
-    def workers(self) -> list[BaseWorker]:
-        """Those heard from lately; rq itself remembers a dead worker for minutes."""
-        since = now() - timedelta(seconds=LEASE_SECONDS)
-        known = BaseWorker.all(queue=self.rq, serializer=JSONSerializer)
-        return [each for each in known if each.last_heartbeat and each.last_heartbeat > since]
-
-    def local_workers(self) -> list[BaseWorker]:
-        return [each for each in self.workers() if each.hostname == os.uname().nodename]
 
     def is_leased(self, task: Task) -> bool:
         return bool(self._redis.exists(task.lease))

@@ -13,7 +13,7 @@ from fisherlens.tables.options import Mark
 
 # Folders among a job's files
 SHARDS = "shards"  # the statistics of each shard gathered so far
-ATTEMPTS = "attempts"  # an empty object for each start of each task
+ATTEMPTS = "attempts"  # an empty object for each start of each task, and for each clean stop
 
 
 def now() -> datetime:
@@ -75,6 +75,7 @@ class Record(Stored):
     id: str
     folder: str  # of this writer's files; a repeated request may write beside it
     key: str | None  # the digest of the request's Idempotency-Key
+    checksums: dict[str, str] = {}  # of the files in that folder, by name
 
 
 class StoredDataset(Record):
@@ -105,6 +106,8 @@ class StoredJob(Record):
     options: dict[str, Any]
     direction: Literal["max", "min"]
     time_limit: int
+    memory: int  # the estimate, in bytes
+    small: bool  # which of its owner's two lanes it waits in
     row_share: float  # of each shard's rows, to be kept beside its statistics
     warnings: list[str]
     created_at: datetime = Field(default_factory=now)
@@ -135,7 +138,8 @@ class Outcome(Stored):
     status: Status
     folder: str  # of the history and, on success, the model and the projection
     attempt: int | None
-    n_points: int
+    checksums: dict[str, str]
+    page_ends: list[int]  # for each page of points, the index that follows its last
     last_point: dict[str, Any] | None  # as in the pages of points
     started_at: datetime | None
     finished_at: datetime = Field(default_factory=now)

@@ -3,34 +3,38 @@
 import logging
 
 from fisherlens.jobs.backend import Backend
+from fisherlens.jobs.deleting import drop_old_notices
 from fisherlens.jobs.ending import close_job
-from fisherlens.jobs.errors import Unavailable
+from fisherlens.jobs.errors import Damaged, Unavailable
 from fisherlens.jobs.ids import age
-from fisherlens.jobs.queue import LEASE_SECONDS, Task, shard_tasks
-from fisherlens.jobs.records import SHARDS, StoredJob
-from fisherlens.jobs.store import TOMBSTONE, Marker, Store, file_path
-from fisherlens.jobs.views import read_outcome
+from fisherlens.jobs.outcomes import read_outcome
+from fisherlens.jobs.queue import LEASE_SECONDS, Task
+from fisherlens.jobs.records import StoredJob
+from fisherlens.jobs.roster import forget_dead_workers
+from fisherlens.jobs.shards import next_tasks
+from fisherlens.jobs.store import TOMBSTONE, Marker
 
 log = logging.getLogger(__name__)
 
 _LONGEST_WRITE_SECONDS = 3600
 
 
-def next_tasks(store: Store, job: StoredJob) -> list[Task]:
-    """The shards still to be gathered or, when there are none, the fit."""
-    gathered = set(store.blobs.names(file_path(job, SHARDS))) if job.shards else set()
-    return [task for task in shard_tasks(job) if task.part not in gathered] or [Task.of(job)]
-
-
 def recover(backend: Backend) -> None:
-    # Newest first, and each goes to the front of the queue, so the oldest runs first.
+    """For one process at a time, since two would each queue every job."""
+    # Newest first, and each goes to the front of its lane, so the oldest runs first.
     markers = sorted(backend.store.markers(), key=lambda marker: marker.id)
-    waiting = backend.queue.waiting()
+    waiting = backend.queue.waiting(backend.queue.depths())
     for marker in markers:
         try:
             _attend_to(backend, marker, waiting)
-        except Unavailable as error:  # one bad record must not hold up the rest
-            log.error("could not recover: %s", error, extra={"job_id": marker.id})
+        except (Unavailable, Damaged) as error:  # one bad record must not hold up the rest
+            log.warning("could not recover: %s", error, extra={"job_id": marker.id})
+
+
+def tidy(backend: Backend) -> None:
+    """Removes what dead processes left that is in nobody's way."""
+    drop_old_notices(backend.store)
+    forget_dead_workers(backend.redis)
     backend.store.blobs.tidy()
 
 
@@ -55,4 +59,4 @@ def _attend_to(backend: Backend, marker: Marker, waiting: set[Task]) -> None:
         due = (task for task in next_tasks(store, record) if task not in waiting)
         if lost := [task for task in due if not backend.queue.is_leased(task)]:
             log.info("job queued again", extra={"job_id": record.id})
-            backend.queue.put(lost, record.time_limit, at_front=True)
+            backend.queue.put(record, lost, at_front=True)

@@ -25,7 +25,7 @@ class IgnoredColumn(Shape):
 
 
 class Dataset(Shape):
-    """A stored table, and how it was read."""
+    """A stored table, and how it was read. In a listing, a list of over 1,000 items is empty."""
 
     id: str
     name: str | None = Field(description="The uploaded file's name")
@@ -59,6 +59,7 @@ class Dataset(Shape):
 class Point(Shape):
     """The criterion after one iteration."""
 
+    index: int = Field(description="Among the attempt's points, from 0. Thinning leaves gaps")
     iteration: int = Field(description="0 is the starting W")
     start: int = Field(description="Which restart, from 0")
     attempt: int = Field(description="From 1. A job that is run again starts its curve again")
@@ -107,4 +108,7 @@ class Page[Item](Shape):
     """Newest first."""
 
     items: list[Item]
+    damaged: list[str] = Field(
+        [], description="Ids on this page whose records cannot be read. They can be deleted"
+    )
     next: str | None = Field(description="The cursor to send as `after`; null on the last page")

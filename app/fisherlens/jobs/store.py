@@ -5,25 +5,34 @@
     owners/OWNER/keys/DIGEST.json          what an Idempotency-Key was used for
     open/OWNER.ID.FOLDER                   a marker: being written, or a job that has not ended
     open/OWNER.ID.TOKEN-deleted            a marker: the tombstone of a deletion under way
+    notices/OWNER.ID.TOKEN                 a dataset is about to be deleted, unless a job needs it
 
 A marker is written first and removed last, so recovery finds all unfinished business in `open`.
 """
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Self
+from itertools import islice
+from typing import Self
 
-from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
-from fisherlens.jobs.blobs.base import Blobs, Payload
-from fisherlens.jobs.errors import NotFound, Unavailable
+from fisherlens.core.errors import FisherlensError
+from fisherlens.jobs.blobs.base import Blobs, Payload, overwrites
+from fisherlens.jobs.checksums import checksum, sealed, verify_seal
+from fisherlens.jobs.damage import damaged, decoding
+from fisherlens.jobs.errors import Damaged, NotFound, Unavailable
 from fisherlens.jobs.ids import is_id, new_token
 from fisherlens.jobs.records import Record, Stored, StoredDataset, StoredJob
+from fisherlens.jobs.replies import Page
 
+OPEN = "open"
+NOTICES = "notices"
 TOMBSTONE = "-deleted"
+
+_MARKER = re.compile(r"(\w+)\.(\w+)\.([0-9a-f]{26}(?:-deleted)?)")
 
 
 @dataclass(frozen=True)
@@ -38,11 +47,15 @@ class Marker:
 
     @property
     def kind(self) -> type[Record]:
-        return StoredJob if self.id.startswith(StoredJob.prefix) else StoredDataset
+        return _kind(self.id)
+
+    @property
+    def name(self) -> str:
+        return f"{self.owner}.{self.id}.{self.folder}"
 
     @property
     def path(self) -> str:
-        return f"open/{self.owner}.{self.id}.{self.folder}"
+        return f"{OPEN}/{self.name}"
 
 
 def file_path(thing: Record | Marker, *parts: str) -> str:
@@ -51,6 +64,14 @@ def file_path(thing: Record | Marker, *parts: str) -> str:
 
 def key_path(owner: str, digest: str) -> str:
     return f"owners/{owner}/keys/{digest}.json"
+
+
+def _kind(id: str) -> type[Record]:
+    return StoredJob if id.startswith(StoredJob.prefix) else StoredDataset
+
+
+def is_id_of(kind: type[Record], text: str) -> bool:
+    return is_id(text) and _kind(text) is kind
 
 
 def _record_path(kind: type[Record], owner: str, id: str) -> str:
@@ -71,7 +92,8 @@ class Store:
         marker = Marker.of(record)
         try:
             self.blobs.create(marker.path, b"")
-            self.write_files(record, record.folder, files)
+            checksums = self.write_files(record, record.folder, files)
+            record = record.model_copy(update={"checksums": checksums})
             stands = self.settle(_record_path(type(record), record.owner, record.id), record)
         except Unavailable:
             with suppress(Unavailable):
@@ -83,10 +105,13 @@ class Store:
             self.blobs.delete(marker.path)
         return stands
 
+    def create(self, path: str, value: Stored) -> bool:
+        data = to_json({"format": value.format.number} | dict(value))
+        return self.blobs.create(path, sealed(data))
+
     def settle[M: Stored](self, path: str, value: M) -> M:
         """Of several writers the first wins; all are given what it wrote."""
-        data = to_json({"format": value.format.number} | dict(value))
-        while not self.blobs.create(path, data):
+        while not self.create(path, value):
             if stands := self.read(type(value), path):
                 return stands
         return value
@@ -95,11 +120,18 @@ class Store:
         data = self.blobs.read(path)
         if data is None:
             return None
-        try:
+        with decoding(path):
+            verify_seal(data)
             return shape.model_validate(shape.format.upgraded(from_json(data)))
-        except (LookupError, TypeError, ValueError) as error:
-            detail = "A stored record is damaged, or was written by a newer fisherlens."
-            raise Unavailable("unreadable_record", detail) from error
+
+    def exists(self, owner: str, id: str) -> bool:
+        return self.blobs.exists(_record_path(_kind(id), owner, id))
+
+    def missing(self, record: Record, path: str) -> FisherlensError:
+        """Why one of a thing's files is not there. A deletion takes the record first."""
+        if self.exists(record.owner, record.id):
+            return damaged(path, "it is missing")
+        return not_found(type(record), record.id)
 
     def find[R: Record](self, kind: type[R], owner: str, id: str) -> R | None:
         return self.read(kind, _record_path(kind, owner, id)) if is_id(id) else None
@@ -109,39 +141,47 @@ class Store:
             return record
         raise not_found(kind, id)
 
-    def find_all[R: Record](self, kind: type[R], owner: str, ids: Iterable[str]) -> list[R]:
-        return [each for each in self.blobs.map(partial(self.find, kind, owner), ids) if each]
+    def find_intact[R: Record](self, kind: type[R], owner: str, id: str) -> R | None:
+        try:
+            return self.find(kind, owner, id)
+        except Damaged:
+            return None
 
-    def page[R: Record](
-        self, kind: type[R], owner: str, after: str, limit: int
-    ) -> tuple[list[R], str | None]:
-        """The records after an id, newest first, and the cursor of the next page."""
-        folder = f"owners/{owner}/{kind.collection}"
-        names = self.blobs.names(folder, after and f"{after}.json", limit + 1)
-        ids = [name.removesuffix(".json") for name in names[:limit]]
-        return self.find_all(kind, owner, ids), ids[-1] if len(names) > limit else None
+    def page[R: Record, V](
+        self, kind: type[R], owner: str, after: str, limit: int, view: Callable[[R], V]
+    ) -> Page[V]:
+        """Views of the records after an id, newest first."""
+        names = self.blobs.names(f"owners/{owner}/{kind.collection}", after and f"{after}.json")
+        stems = (name.removesuffix(".json") for name in names)
+        ids = list(islice(filter(is_id, stems), limit + 1))
+        unreadable = []
 
-    def write_files(self, record: Record, folder: str, files: Mapping[str, Payload]) -> None:
+        def look(id: str) -> V | None:
+            try:
+                return view(self.get(kind, owner, id))
+            except Damaged:
+                unreadable.append(id)
+            except NotFound:
+                pass  # deleted since it was listed
+            return None
+
+        items = [item for item in self.blobs.map(look, ids[:limit]) if item]
+        cursor = ids[limit - 1] if len(ids) > limit else None
+        return Page(items=items, damaged=sorted(unreadable), next=cursor)
+
+    def write_files(
+        self, record: Record, folder: str, files: Mapping[str, Payload]
+    ) -> dict[str, str]:
+        """Gives their checksums."""
         for name, payload in files.items():
             self.blobs.create(file_path(record, folder, name), payload)
+        return {name: checksum(payload) for name, payload in files.items()}
 
-    def read_file(self, record: Record, folder: str, name: str) -> bytes:
-        data = self.blobs.read(file_path(record, folder, name))
-        if data is None:  # deleted since the record was read
-            raise not_found(type(record), record.id)
-        return data
+    def markers(self, folder: str = OPEN) -> list[Marker]:
+        matches = filter(None, map(_MARKER.fullmatch, self.blobs.names(folder)))
+        return [Marker(*match.groups()) for match in matches if is_id(match[2])]
 
-    def read_array(self, record: Record, folder: str, name: str) -> NDArray[Any]:
-        array = self.blobs.read_array(file_path(record, folder, name))
-        if array is None:
-            raise not_found(type(record), record.id)
-        return array
-
-    def markers(self) -> list[Marker]:
-        parts = (name.split(".") for name in self.blobs.names("open"))
-        return [Marker(*part) for part in parts if len(part) == 3 and is_id(part[1])]
-
-    def delete(self, record: Record, *, in_use: bool = False) -> None:
+    def delete(self, record: Record | Marker, *, in_use: bool = False) -> None:
         """The tombstone of a thing in use stays, for recovery to remove what is written late."""
         tombstone = Marker(record.owner, record.id, new_token() + TOMBSTONE)
         # A full disk has no room for a tombstone, and deleting is how users make room.
@@ -152,10 +192,10 @@ class Store:
             self.blobs.delete(tombstone.path)
 
     def erase(self, tombstone: Marker) -> None:
-        if record := self.find(tombstone.kind, tombstone.owner, tombstone.id):
-            if record.key:
-                self.blobs.delete(key_path(record.owner, record.key))
-            self.blobs.delete(_record_path(tombstone.kind, record.owner, record.id))
+        record = self.find_intact(tombstone.kind, tombstone.owner, tombstone.id)
+        if record and record.key:
+            self.blobs.delete(key_path(record.owner, record.key))
+        self.blobs.delete(_record_path(tombstone.kind, tombstone.owner, tombstone.id))
         self.blobs.delete_folder(file_path(tombstone))
         if record:
             self.blobs.delete(Marker.of(record).path)
@@ -168,7 +208,10 @@ class Store:
             self.blobs.delete(marker.path)
 
     def probe(self) -> None:
-        """Raises unless a write would succeed."""
+        """Raises unless a write succeeds, and a second one to the same path does not."""
         path = f"probes/{new_token()}"
         self.blobs.create(path, bytes(4096))
+        overwrote = self.blobs.create(path, b"")
         self.blobs.delete(path)
+        if overwrote:
+            raise overwrites()

@@ -28,11 +28,13 @@ from fisherlens.core.shards.planning import (
 from fisherlens.core.training.checks import constant_features
 from fisherlens.core.wording import counted, listed
 from fisherlens.jobs.backend import Backend
-from fisherlens.jobs.errors import Conflict, QueueFull
+from fisherlens.jobs.deleting import confirm_datasets
+from fisherlens.jobs.errors import Conflict, Damaged, QueueFull, Unavailable
 from fisherlens.jobs.fields import JobFields
 from fisherlens.jobs.idempotency import Key
 from fisherlens.jobs.ids import new_token
 from fisherlens.jobs.incomplete import Restoring
+from fisherlens.jobs.lanes import Lane, is_small
 from fisherlens.jobs.outputs import read_model
 from fisherlens.jobs.queue import Task, shard_tasks
 from fisherlens.jobs.records import Description, StoredDataset, StoredJob
@@ -66,6 +68,7 @@ class CheckedOrder:
     order: Order
     datasets: Sequence[Description]
     outline: Outline  # of the whole table
+    memory: int
     row_share: float
     labelled: bool
     group_warnings: list[str]
@@ -136,7 +139,7 @@ def check_order(
             "components, or upload the rows as shards."
         )
         raise InvalidInput("job_too_large", detail)
-    return CheckedOrder(order, datasets, outline, share, labelled, of_groups)
+    return CheckedOrder(order, datasets, outline, memory, share, labelled, of_groups)
 
 
 def submit(
@@ -164,6 +167,8 @@ def submit(
         options=options,
         direction=order.options.direction,
         time_limit=order.time_limit,
+        memory=checked.memory,
+        small=is_small(order.options, checked.outline, checked.memory),
         row_share=checked.row_share,
         warnings=_warnings(checked),
     )
@@ -171,17 +176,20 @@ def submit(
     files = {SOURCE_FILE: order.source.model.to_bytes()} if order.source else {}
     job = backend.store.add(record, files)
     if job.folder == record.folder:
+        with suppress(Unavailable):  # at worst the job fails for want of its dataset
+            confirm_datasets(backend.store, job)
         log.info("job accepted", extra={"job_id": job.id, "method": job.method})
         with suppress(RedisError):  # the job is in the store, from which recovery queues it
-            backend.queue.put(shard_tasks(job) or [Task.of(job)], job.time_limit)
+            backend.queue.put(job, shard_tasks(job) or [Task.of(job)])
     return job
 
 
 def _check_room(backend: Backend, owner: str) -> None:
     limit = backend.settings.max_queued_jobs
-    if backend.queue.rq.count < limit:
+    lanes = [Lane(owner, small=True), Lane(owner, small=False)]
+    if sum(backend.queue.rq(lane).count for lane in lanes) < limit:
         return
-    if len({task.job_id for task in backend.queue.waiting() if task.owner == owner}) >= limit:
+    if len({task.job_id for task in backend.queue.waiting(lanes)}) >= limit:
         detail = f"You have {limit} jobs waiting (FISHERLENS_MAX_QUEUED_JOBS). Let some finish."
         raise QueueFull("queue_full", detail)
 
@@ -221,6 +229,8 @@ def _find_source(store: Store, owner: str, id: str) -> Source:
     job = store.get(StoredJob, owner, id)
     try:
         model, _ = read_model(store, job)
+    except Damaged:
+        raise
     except Conflict as error:
         detail = f"The source must be a job that has succeeded. {error}"
         raise InvalidInput(error.code.replace("job", "source"), detail) from error

@@ -5,14 +5,18 @@ from datetime import datetime
 from functools import partial
 
 from fisherlens.jobs.backend import Backend
+from fisherlens.jobs.errors import NotFound
 from fisherlens.jobs.history import Cursor, RawPoint, read_history
 from fisherlens.jobs.live import Latest
+from fisherlens.jobs.outcomes import lost_outcome, outcome_path, read_outcome
 from fisherlens.jobs.queue import all_tasks
-from fisherlens.jobs.records import SHARDS, Outcome, StoredDataset, StoredJob
+from fisherlens.jobs.records import Outcome, StoredDataset, StoredJob
 from fisherlens.jobs.replies import ClassCount, Dataset, IgnoredColumn, Job, JobError, Page, Point
+from fisherlens.jobs.shards import gathered_shards
 from fisherlens.jobs.status import Status
-from fisherlens.jobs.store import Store, file_path
+from fisherlens.jobs.store import Marker, Store
 
+_MOST_LISTED = 1000  # so that a page of wide tables does not hold every name of each
 _ALWAYS = ("progress", "events", "report")
 _ON_SUCCESS = ("result", "W", "projection", "transform", "predict", "score", "model")
 
@@ -23,14 +27,6 @@ class ProgressPage:
     points: list[RawPoint]
     next: Cursor
     done: bool
-
-
-def outcome_path(job: StoredJob) -> str:
-    return file_path(job, "outcome.json")
-
-
-def read_outcome(store: Store, job: StoredJob) -> Outcome | None:
-    return store.read(Outcome, outcome_path(job))
 
 
 def view_dataset(record: StoredDataset) -> Dataset:
@@ -48,21 +44,28 @@ def view_dataset(record: StoredDataset) -> Dataset:
     return Dataset.model_validate(dict(table) | changed)
 
 
+def view_datasets(store: Store, owner: str, after: str, limit: int) -> Page[Dataset]:
+    return store.page(StoredDataset, owner, after, limit, _listed_dataset)
+
+
+def _listed_dataset(record: StoredDataset) -> Dataset:
+    whole = view_dataset(record)
+    long = (name for name, value in whole if isinstance(value, list) and len(value) > _MOST_LISTED)
+    return whole.model_copy(update={name: [] for name in long})
+
+
 def view_job(backend: Backend, job: StoredJob) -> Job:
     outcome = read_outcome(backend.store, job)
     if outcome is None:
         latest = backend.live.latest(job.id)
         if _is_running(backend, job):
             return _view(job, Status.RUNNING, latest=latest)
-        outcome = read_outcome(backend.store, job)  # it may have ended since the first look
+        outcome = _outcome_unless_queued(backend, job)
     return view_ended(job, outcome) if outcome else view_queued(job)
 
 
 def view_jobs(backend: Backend, owner: str, after: str, limit: int) -> Page[Job]:
-    records, cursor = backend.store.page(StoredJob, owner, after, limit)
-    return Page[Job](
-        items=backend.store.blobs.map(partial(view_job, backend), records), next=cursor
-    )
+    return backend.store.page(StoredJob, owner, after, limit, partial(view_job, backend))
 
 
 def view_queued(job: StoredJob) -> Job:
@@ -79,17 +82,31 @@ def read_progress(backend: Backend, job: StoredJob, after: Cursor) -> ProgressPa
         points, cursor = backend.live.points(job.id, after)
         if _is_running(backend, job):
             return ProgressPage(Status.RUNNING, points, cursor, done=False)
-        if (outcome := read_outcome(backend.store, job)) is None:
+        if (outcome := _outcome_unless_queued(backend, job)) is None:
             return ProgressPage(Status.QUEUED, points, cursor, done=False)
-    points, cursor = read_history(backend.store, job, outcome, after)
-    return ProgressPage(outcome.status, points, cursor, done=cursor.count >= outcome.n_points)
+    return ProgressPage(outcome.status, *read_history(backend.store, job, outcome, after))
+
+
+def _outcome_unless_queued(backend: Backend, job: StoredJob) -> Outcome | None:
+    """For a job that had no outcome and was not running. It may have ended since then."""
+    store = backend.store
+    if store.blobs.exists(Marker.of(job).path):  # it is removed only after the outcome is written
+        return read_outcome(store, job)
+    if backend.queue.is_waiting(all_tasks(job)) or _is_running(backend, job):
+        return None
+    if outcome := read_outcome(store, job):
+        return outcome
+    loss = store.missing(job, outcome_path(job))
+    if isinstance(loss, NotFound):
+        raise loss
+    return lost_outcome(job, loss)
 
 
 def _is_running(backend: Backend, job: StoredJob) -> bool:
     if backend.live.count_leases([task.lease for task in all_tasks(job)]):
         return True
     # A job of shards is still under way between one of its tasks and the next.
-    return bool(job.shards and backend.store.blobs.names(file_path(job, SHARDS), limit=1))
+    return any(gathered_shards(backend.store, job))
 
 
 def _view(
@@ -99,9 +116,7 @@ def _view(
     started_at = run.started_at if run else None
     finished_at = outcome.finished_at if outcome else None
     phase = latest.phase if latest else "gathering shards" if job.shards else "starting"
-    point = latest.point if latest else None
-    if outcome and outcome.last_point:
-        point = Point(**outcome.last_point)
+    point = outcome.last_point if outcome else latest.point if latest else None
     return Job(
         id=job.id,
         status=status,
@@ -114,7 +129,7 @@ def _view(
         direction=job.direction,
         phase=phase if status is Status.RUNNING else None,
         attempt=run.attempt if run else None,
-        progress=point,
+        progress=Point(**point) if point else None,
         created_at=job.created_at,
         started_at=started_at,
         finished_at=finished_at,

@@ -7,12 +7,12 @@ from fisherlens.api.bodies import Body, receive
 from fisherlens.api.replies import shape_reply
 from fisherlens.api.service import Caller, Who
 from fisherlens.api.uploads import Upload
-from fisherlens.jobs import ending
+from fisherlens.jobs import deleting
 from fisherlens.jobs.datasets import save_dataset
 from fisherlens.jobs.idempotency import Key, claim_token, made_earlier
 from fisherlens.jobs.records import StoredDataset
 from fisherlens.jobs.replies import Dataset, Page
-from fisherlens.jobs.views import view_dataset
+from fisherlens.jobs.views import view_dataset, view_datasets
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -27,8 +27,7 @@ async def upload_dataset(request: Request, who: Who) -> Response:
 
 @router.get("", response_model=Page[Dataset])
 def list_datasets(who: Who, after: spec.After = "", limit: spec.Limit = 50) -> Response:
-    records, cursor = who.backend.store.page(StoredDataset, who.owner, after, limit)
-    return shape_reply(Page[Dataset](items=list(map(view_dataset, records)), next=cursor))
+    return shape_reply(view_datasets(who.backend.store, who.owner, after, limit))
 
 
 @router.get("/{id}", response_model=Dataset)
@@ -39,7 +38,7 @@ def get_dataset(who: Who, id: str) -> Response:
 @router.delete("/{id}", status_code=204)
 def delete_dataset(who: Who, id: str) -> None:
     """Refused with 409 while an unfinished job needs it. Finished jobs stay whole."""
-    ending.delete_dataset(who.backend.store, who.dataset(id))
+    deleting.delete_dataset(who.backend.store, who.owner, id)
 
 
 def _upload(who: Caller, body: Body, key: Key | None) -> StoredDataset:

@@ -7,7 +7,7 @@ from fisherlens.api import spec
 from fisherlens.api.replies import shape_reply
 from fisherlens.api.service import JobId, Who
 from fisherlens.api.waiting import Prefer, job_reply, wait_for_end, wanted_wait
-from fisherlens.jobs import ending
+from fisherlens.jobs import deleting, ending
 from fisherlens.jobs.replies import Job, Page
 from fisherlens.jobs.views import view_ended, view_job, view_jobs
 
@@ -35,5 +35,5 @@ def cancel_job(who: Who, id: JobId) -> Response:
 @router.delete("/{id}", status_code=204)
 async def delete_job(who: Who, id: JobId) -> None:
     """Stops the job if it has not ended. Its dataset, and jobs made from it, stay."""
-    await run_sync(lambda: ending.delete_job(who.backend, who.job(id)))
+    await run_sync(deleting.delete_job, who.backend, who.owner, id)
     who.service.models.forget(who.owner, id)

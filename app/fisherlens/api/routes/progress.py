@@ -65,12 +65,11 @@ async def _read(who: Caller, id: str, after: Cursor) -> ProgressPage:
 
 
 def _point_events(page: ProgressPage) -> bytes:
-    first = page.next.count - len(page.points) + 1
     return b"".join(
         format_sse_event(
             event="point",
             data_str=orjson.dumps(point).decode(),
-            id=str(Cursor(page.next.attempt, count)),
+            id=str(Cursor.after(point)),
         )
-        for count, point in enumerate(page.points, first)
+        for point in page.points
     )

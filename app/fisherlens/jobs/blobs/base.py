@@ -7,6 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from fisherlens.jobs.errors import Unsuitable
+
 type Payload = bytes | NDArray[Any]
 
 _CHUNK_BYTES = 8 * 2**20
@@ -16,7 +18,7 @@ class Blobs(Protocol):
     """Every method raises `Unavailable` when the place is out of reach."""
 
     def prepare(self) -> None:
-        """Called once as a process starts."""
+        """Called once, as the API or a worker starts."""
 
     def tidy(self) -> None:
         """Drop what writers were killed in the middle of."""
@@ -31,12 +33,22 @@ class Blobs(Protocol):
 
     def read_array(self, path: str) -> NDArray[Any] | None: ...
 
-    def names(self, folder: str, after: str = "", limit: int | None = None) -> list[str]:
-        """The sorted names of the objects in a folder that has no subfolders."""
+    def exists(self, path: str) -> bool: ...
+
+    def names(self, folder: str, after: str = "") -> Iterator[str]:
+        """The sorted names in a folder that has no subfolders, those of others' files too."""
 
     def delete(self, path: str) -> None: ...
 
     def delete_folder(self, folder: str) -> None: ...
+
+
+def overwrites() -> Unsuitable:
+    detail = (
+        "The store does not honour create-only writes (`If-None-Match: *`), which decide how each "
+        "job ends. Use a provider, or a version of it, that does."
+    )
+    return Unsuitable("store_unsuitable", detail)
 
 
 def chunks(payload: Payload) -> Iterator[bytes | memoryview]:

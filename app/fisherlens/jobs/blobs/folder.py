@@ -1,13 +1,14 @@
 """A folder as the store. obstore's does not sync, and what is acknowledged must be on disk."""
 
 import errno
+import fcntl
 import logging
 import os
 import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fisherlens.jobs.blobs.base import Payload, chunks
-from fisherlens.jobs.errors import StoreFull, Unavailable
+from fisherlens.jobs.errors import StoreFull, Unavailable, Unsuitable
 
 log = logging.getLogger(__name__)
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NO_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EXDEV)
 _ABANDONED_SECONDS = 3600
 
 
@@ -58,17 +60,17 @@ class Folder:
 
     def create(self, path: str, payload: Payload) -> bool:
         target = self._root / path
-        with disk_errors(), tempfile.NamedTemporaryFile(dir=self._scratch) as file:
+        # Its own `with` leaves the file behind if the last of the buffer finds no room.
+        with disk_errors(), closing(tempfile.NamedTemporaryFile(dir=self._scratch)) as file:
             file.writelines(chunks(payload))
             file.flush()
-            os.fsync(file.fileno())
-            _make_folder(target.parent)
-            try:
-                os.link(file.name, target)  # unlike a rename, it never replaces
-            except FileExistsError:
-                return False
-            _sync(target.parent)
-        return True
+            _sync(file.fileno())
+            while True:
+                try:
+                    _make_folder(target.parent)
+                    return _link(file.name, target)
+                except FileNotFoundError:  # a deletion has just taken the target's folder
+                    Path(file.name).stat()  # unless it is the whole store that has gone
 
     def read(self, path: str) -> bytes | None:
         with self._may_be_missing():
@@ -80,15 +82,21 @@ class Folder:
             return np.asarray(np.load(self._root / path, mmap_mode="r"))
         return None
 
-    def names(self, folder: str, after: str = "", limit: int | None = None) -> list[str]:
+    def exists(self, path: str) -> bool:
+        with self._may_be_missing():
+            (self._root / path).stat()
+            return True
+        return False
+
+    def names(self, folder: str, after: str = "") -> Iterator[str]:
         with self._may_be_missing(), os.scandir(self._root / folder) as entries:
-            return sorted(entry.name for entry in entries if entry.name > after)[:limit]
-        return []
+            return iter(sorted(entry.name for entry in entries if entry.name > after))
+        return iter(())
 
     def delete(self, path: str) -> None:
         with self._may_be_missing():
             (self._root / path).unlink()
-            _sync((self._root / path).parent)
+            _sync_folder((self._root / path).parent)
 
     def delete_folder(self, folder: str) -> None:
         # Another process may be deleting it too, or writing its last file.
@@ -107,12 +115,36 @@ def _make_folder(folder: Path) -> None:
     if not folder.is_dir():
         _make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
-        _sync(folder.parent)
+        _sync_folder(folder.parent)
 
 
-def _sync(folder: Path) -> None:
+def _link(source: str, target: Path) -> bool:
+    try:
+        os.link(source, target)  # unlike a rename, it never replaces
+    except FileExistsError:
+        return False
+    except OSError as error:
+        if error.errno not in _NO_LINKS:
+            raise
+        detail = (
+            f"The store's folder allows no hard links ({error.strerror}), and only they can create "
+            "a file without replacing another. Keep it on a local disk, on NFS or in an S3 bucket."
+        )
+        raise Unsuitable("store_unsuitable", detail) from error
+    _sync_folder(target.parent)
+    return True
+
+
+def _sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        _sync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync leaves the data in the drive's cache
+        with suppress(OSError):  # not every file system offers more
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)

@@ -49,11 +49,11 @@ function showState({ status, phase, progress }) {
   byId("state").textContent = `The job is under way: ${parts.join(", ")}.`;
 }
 
-// The points so far, of every `stride` iterations. A job that is run again starts its curve again.
+// The points so far, of every `stride`. A job that is run again starts its curve again.
 function extended({ kept, stride }, fresh) {
   if (fresh.length && fresh[0].attempt !== kept[0]?.attempt) [kept, stride] = [[], 1];
   if (kept.length > MOST_POINTS) stride *= 2;
-  return { kept: [...kept, ...fresh].filter((point) => point.iteration % stride === 0), stride };
+  return { kept: [...kept, ...fresh].filter((point) => point.index % stride === 0), stride };
 }
 
 // Reads on until the job ends, and then loads the finished report.
