@@ -29,6 +29,8 @@ FILES = [
     *(("fitted", name) for name in ("history-0.json", "fit-1", "claim")),
     *(("queued", name) for name in ("record", "source.npz", "marker")),
 ]
+EMPTY = ("fit-1", "marker")
+REFUSALS = ("damaged", "job_failed", "job_not_found", "dataset_not_found")
 CASES = list(product(FILES, ("truncated", "zeroed", "removed")))
 READS = ("", "/result", "/W", "/projection", "/model", "/progress", "/events", "/report")
 
@@ -99,9 +101,6 @@ def answers(api, family):
     return found | {"points": progress}
 
 
-REFUSALS = ("damaged", "job_failed", "job_not_found", "dataset_not_found")
-
-
 @pytest.fixture(scope="module")
 def spoilt(tmp_path_factory):
     """A service, a family for each case with that one file spoilt, and one family left whole."""
@@ -147,7 +146,7 @@ def test_a_spoilt_file_gives_the_right_answer_or_none_and_can_be_deleted(spoilt,
     refused = {name for name in right if found[name] != right[name]}
     assert all(found[name]["code"] in REFUSALS for name in refused)
     (_, name), how = case
-    if not (name in ("record", "claim") and how == "removed") and name not in ("fit-1", "marker"):
+    if not (name in ("record", "claim") and how == "removed") and name not in EMPTY:
         assert refused
         assert str(paths[case].relative_to(service.store)) in service.log
 

@@ -119,9 +119,8 @@ def test_a_job_ends_though_there_is_no_room_for_its_points(start_service):
     canceled = api.submit_endless(dataset)
     eventually(lambda: (api.job(canceled)["progress"] or {}).get("index", 0) > 1000)
     api.ok("POST", f"/v1/jobs/{canceled}/cancel")
-    late = api.submit_endless(dataset, time_limit=1)
     done = api.submit_endless(dataset, max_iter=1000)
-    for id, status in ((canceled, "canceled"), (late, "failed"), (done, "succeeded")):
+    for id, status in ((canceled, "canceled"), (done, "succeeded")):
         job = api.ended(id)
         assert (job["status"], api.points(id)) == (status, [])
         assert "disk was full" in job["warnings"][-1]

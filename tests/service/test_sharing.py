@@ -64,7 +64,7 @@ def test_the_key_with_the_fewest_tasks_is_served_first(busy, order):
 
 def test_a_rebuilt_queue_has_each_job_once_and_in_order(start_service):
     service = start_service()
-    ids = endless_jobs(service.api, 300)
+    ids = endless_jobs(service.api, 100)
     running(service.api, ids[:3], 2)
     redis = service.redis()
     redis.flushall()

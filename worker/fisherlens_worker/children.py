@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from multiprocessing.connection import Connection
 from multiprocessing.context import ForkContext, SpawnContext
 from multiprocessing.process import BaseProcess
 from typing import Any, Concatenate
@@ -38,9 +38,12 @@ def set_up_process(settings: Settings) -> None:
 
 
 def prepare_backend(settings: Settings) -> None:
-    """Raises here what it raises there."""
-    with ProcessPoolExecutor(1, _context(), initializer=die_with_parent) as child:
-        child.submit(_prepare_backend, settings).result()
+    """Raises here the refusal that it meets there."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = start(settings, _prepare_backend, sender)
+    child.join()
+    if receiver.poll():
+        raise receiver.recv()
 
 
 def start(settings: Settings, errand: Errand, *arguments: Any) -> BaseProcess:
@@ -58,8 +61,11 @@ def _context() -> ForkContext | SpawnContext:
     return ForkContext() if can_fork() else SpawnContext()
 
 
-def _prepare_backend(settings: Settings) -> None:
-    Backend(settings).prepare()
+def _prepare_backend(backend: Backend, refusals: Connection) -> None:
+    try:
+        backend.prepare()
+    except Unavailable as refusal:
+        refusals.send(refusal)
 
 
 def _main(settings: Settings, errand: Errand, *arguments: Any) -> None:

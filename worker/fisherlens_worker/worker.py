@@ -36,11 +36,12 @@ _RETRY_SECONDS = 1
 def work(settings: Settings, started_file: Path | None) -> None:
     """Run tasks until SIGTERM or Ctrl-C, which lets those in hand finish."""
     children.set_up_process(settings)
+    backend = Backend(settings)
     children.prepare_backend(settings)
     if children.can_fork():
         warm_up()
         gc.freeze()  # a collection in the child would copy every page that it looked at
-    worker = LeaseWorker(Backend(settings))
+    worker = LeaseWorker(backend)
     if started_file:
         started_file.touch()
     worker.work(logging_level="WARNING")

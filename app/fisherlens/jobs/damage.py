@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fisherlens.jobs.errors import Damaged, Unavailable
+from fisherlens.jobs.errors import Damaged, NotFound, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,9 @@ def decoding(path: str) -> Iterator[None]:
     """Whatever keeps a stored file from being understood is damage, unless it is too new."""
     try:
         yield
-    except (LookupError, TypeError, ValueError, EOFError) as error:
+    except MemoryError, NotFound, Unavailable, Damaged:
+        raise
+    except Exception as error:  # numpy and zipfile raise a dozen kinds between them
         if getattr(error, "code", None) == "unknown_format":  # a newer worker will take it on
             raise Unavailable("unreadable_record", str(error)) from error
         raise damaged(path, error) from error

@@ -1,10 +1,9 @@
 """The one object that says how a job ended."""
 
-from fisherlens.core.errors import FisherlensError
-from fisherlens.jobs.errors import Damaged
+from fisherlens.jobs.errors import Damaged, NotFound
 from fisherlens.jobs.records import Failure, Outcome, StoredJob
 from fisherlens.jobs.status import Status
-from fisherlens.jobs.store import Store, file_path
+from fisherlens.jobs.store import Marker, Store, file_path
 
 
 def outcome_path(job: StoredJob) -> str:
@@ -12,14 +11,24 @@ def outcome_path(job: StoredJob) -> str:
 
 
 def read_outcome(store: Store, job: StoredJob) -> Outcome | None:
+    """None if the job has not ended. One whose outcome is damaged or lost counts as failed."""
+    path = outcome_path(job)
     try:
-        return store.read(Outcome, outcome_path(job))
+        outcome = store.read(Outcome, path)
+        if outcome or store.blobs.exists(Marker.of(job).path):
+            return outcome
+        # A marker is removed only after the outcome is written, which may have been just now.
+        if outcome := store.read(Outcome, path):
+            return outcome
+        raise store.missing(job, path)
     except Damaged as damage:
-        return lost_outcome(job, damage)
+        return _lost_outcome(job, damage)
+    except NotFound:  # deleted just now
+        return None
 
 
-def lost_outcome(job: StoredJob, damage: FisherlensError) -> Outcome:
-    """The job has ended, and nothing of it can be served. This is never stored."""
+def _lost_outcome(job: StoredJob, damage: Damaged) -> Outcome:
+    """It is never stored, so restoring the file restores the job."""
     return Outcome(
         status=Status.FAILED,
         folder=job.folder,

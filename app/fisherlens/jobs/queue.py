@@ -114,9 +114,6 @@ class TaskQueue:
     def waiting(self, lanes: Iterable[Lane]) -> set[Task]:
         return {Task.parse(name) for lane in lanes for name in self.rq(lane).get_job_ids()}
 
-    def is_waiting(self, tasks: Iterable[Task]) -> bool:
-        return bool(self._redis.exists(*(Delivery.key_for(task.name) for task in tasks)))
-
     def memory_of_next(self, lane: Lane) -> int:
         return sum(delivery.meta["memory"] for delivery in self.rq(lane).get_jobs(0, 1))
 

@@ -5,16 +5,15 @@ from datetime import datetime
 from functools import partial
 
 from fisherlens.jobs.backend import Backend
-from fisherlens.jobs.errors import NotFound
 from fisherlens.jobs.history import Cursor, RawPoint, read_history
 from fisherlens.jobs.live import Latest
-from fisherlens.jobs.outcomes import lost_outcome, outcome_path, read_outcome
+from fisherlens.jobs.outcomes import read_outcome
 from fisherlens.jobs.queue import all_tasks
 from fisherlens.jobs.records import Outcome, StoredDataset, StoredJob
 from fisherlens.jobs.replies import ClassCount, Dataset, IgnoredColumn, Job, JobError, Page, Point
 from fisherlens.jobs.shards import gathered_shards
 from fisherlens.jobs.status import Status
-from fisherlens.jobs.store import Marker, Store
+from fisherlens.jobs.store import Store
 
 _MOST_LISTED = 1000  # so that a page of wide tables does not hold every name of each
 _ALWAYS = ("progress", "events", "report")
@@ -60,7 +59,7 @@ def view_job(backend: Backend, job: StoredJob) -> Job:
         latest = backend.live.latest(job.id)
         if _is_running(backend, job):
             return _view(job, Status.RUNNING, latest=latest)
-        outcome = _outcome_unless_queued(backend, job)
+        outcome = read_outcome(backend.store, job)  # it may have ended since the first look
     return view_ended(job, outcome) if outcome else view_queued(job)
 
 
@@ -82,24 +81,9 @@ def read_progress(backend: Backend, job: StoredJob, after: Cursor) -> ProgressPa
         points, cursor = backend.live.points(job.id, after)
         if _is_running(backend, job):
             return ProgressPage(Status.RUNNING, points, cursor, done=False)
-        if (outcome := _outcome_unless_queued(backend, job)) is None:
+        if (outcome := read_outcome(backend.store, job)) is None:
             return ProgressPage(Status.QUEUED, points, cursor, done=False)
     return ProgressPage(outcome.status, *read_history(backend.store, job, outcome, after))
-
-
-def _outcome_unless_queued(backend: Backend, job: StoredJob) -> Outcome | None:
-    """For a job that had no outcome and was not running. It may have ended since then."""
-    store = backend.store
-    if store.blobs.exists(Marker.of(job).path):  # it is removed only after the outcome is written
-        return read_outcome(store, job)
-    if backend.queue.is_waiting(all_tasks(job)) or _is_running(backend, job):
-        return None
-    if outcome := read_outcome(store, job):
-        return outcome
-    loss = store.missing(job, outcome_path(job))
-    if isinstance(loss, NotFound):
-        raise loss
-    return lost_outcome(job, loss)
 
 
 def _is_running(backend: Backend, job: StoredJob) -> bool:
