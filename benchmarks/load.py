@@ -1,4 +1,4 @@
-"""The service under load: many clients at once, and health during a very large upload."""
+"""The service under load: endless jobs, many clients at once, and health during a very large upload."""
 
 import tempfile
 import time
@@ -7,17 +7,45 @@ from concurrent.futures import ThreadPoolExecutor
 from benchmarks.measure import duration, megabytes, print_row, print_titles, watch_peak
 from benchmarks.serving import running_service
 from benchmarks.tables import as_csv
-from tests.harness import WINE, Api, blobs
+from tests.harness import WAIT, WINE, Api, blobs
 
 CLIENTS, SECONDS, UPLOAD_BYTES = 50, 60, 10**9
 
 
 def main():
     print_titles("Load", "Outcome")
+    with running_service(api_keys="a,b") as service:
+        endless_jobs(service)
     with running_service() as service:
         many_clients(service)
         for title, (n, d) in {"tall": (20_000, 100), "wide": (40, 50_000)}.items():
             large_upload(service, title, as_csv(*blobs(n, d), float_precision=6))
+
+
+def endless_jobs(service):
+    """`service` has the keys `a` and `b`."""
+    options = {"method": "divergence", "tol": 0, "max_iter": 10**6, "restarts": 1000}
+    with Api(service.url, "a") as busy, Api(service.url, "b") as other:
+        dataset = busy.ok("POST", "/v1/datasets", content=WINE.read_bytes())["id"]
+        ids = [busy.submit(dataset, **options) for _ in range(10)]
+        memory, fits = [], []
+        for _ in range(SECONDS // 2):
+            time.sleep(1)
+            memory.append(max(each.memory_info().rss for each in service.processes("child")))
+            fits.append(seconds_for(other, "/v1/fit", content=WINE.read_bytes(), headers=WAIT))
+        cancel = seconds_for(busy, f"/v1/jobs/{ids[0]}/cancel")
+    print_row(
+        "Ten endless jobs of one key, and wine fitted by another",
+        f"the slowest of {len(fits)} fits took {duration(max(fits))}; an endless job held "
+        f"{megabytes(memory[4])} after 5 of them and {megabytes(memory[-1])} after all, "
+        f"and was canceled in {duration(cancel)}",
+    )
+
+
+def seconds_for(api, path, **request):
+    started = time.perf_counter()
+    assert api.ok("POST", path, **request)["finished_at"]
+    return time.perf_counter() - started
 
 
 def many_clients(service):

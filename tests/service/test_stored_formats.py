@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from fisherlens import Model
 from tests.harness import blobs
 from tests.tables.files import from_columns
+from itertools import product
 
 
 def as_far_as(reply, old):
@@ -34,7 +35,7 @@ def opened(start_service, tmp_path):
     return open_store
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-1-gaps", "format-2"])
+@pytest.mark.parametrize("name", ["format-1", "format-1-gaps", "format-2", "format-4"])
 def test_a_store_answers_as_it_did_and_can_be_built_on(opened, name):
     api, expected = opened(name)
     for url, old in expected["replies"].items():
@@ -89,3 +90,12 @@ def test_stored_keys_match_those_of_a_new_upload(opened):
     content = from_columns(patient=[f"P{i}" for i in range(12)], a=a, b=b, label="pq" * 6)
     id = api.fit([old["id"], api.ok("POST", "/v1/datasets", content=content)["id"]])
     assert "its 12 groups" in " ".join(api.job(id)["warnings"])
+
+
+def test_a_truncated_file_from_before_checksums_is_found_damaged(opened, tmp_path):
+    api, expected = opened("format-1")
+    for path in (tmp_path / "old" / "store").rglob("*"):
+        if path.name in ("model.npz", "Y.npy", "history-0.json"):
+            path.write_bytes(path.read_bytes()[:-20])
+    for id, route in product(expected["predictions"], ("W", "projection", "progress")):
+        assert api.get(f"/v1/jobs/{id}/{route}").json()["code"] == "damaged"
