@@ -11,6 +11,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import pytest
 from redis import Redis
 from rq import Queue
 
@@ -45,6 +46,8 @@ def empty_rq_job():
 @contextmanager
 def mlserver(X, y):
     """Gives the address at which MLServer infers with scikit-learn's LDA."""
+    if not _MLSERVER.exists():
+        pytest.skip("MLServer needs Python 3.12: install it, or set MLSERVER_PYTHON")
     port = _free_port()
     settings = {"host": "127.0.0.1", "http_port": port, "grpc_port": _free_port(), "debug": False}
     settings |= {"parallel_workers": 0, "metrics_endpoint": None, "gzip_enabled": False}

@@ -92,7 +92,8 @@ def doors(service):
     print_titles("Door", "Time")
     print_row("Poll a job", timed(partial(api.job, long_job)))
     print_row(
-        "Read the points of 100,000 iterations", timed(partial(_read_all, api, f"/v1/jobs/{long_job}/progress"))
+        "Read the points of 100,000 iterations",
+        timed(partial(_read_all, api, f"/v1/jobs/{long_job}/progress")),
     )
     print_row("Client: fit wine", timed(lambda: client.fit(WINE)))
     run = partial(subprocess.run, check=True, capture_output=True)

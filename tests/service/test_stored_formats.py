@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,6 @@ from numpy.testing import assert_allclose
 from fisherlens import Model
 from tests.harness import blobs
 from tests.tables.files import from_columns
-from itertools import product
 
 
 def as_far_as(reply, old):
