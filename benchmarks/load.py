@@ -1,4 +1,4 @@
-"""The service under load: endless jobs, many clients at once, and health during a very large upload."""
+"""The service under load: endless jobs, many clients at once, and a very large upload."""
 
 import tempfile
 import time

@@ -10,14 +10,9 @@ from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit
 import fisherlens
 from benchmarks.measure import duration, print_row, print_titles
 from benchmarks.tables import fashion
-from tests.data import METABOLITE_SETS, VIEW_SETS, load
+from tests.data import METABOLITE_SETS, VIEW_SETS, load, random_splits
 
 METHODS = ["gradient-lda", "min-error", "divergence", "auto"]
-
-
-def random_splits(X, y, count, test_size):
-    splitter = StratifiedShuffleSplit(count, test_size=test_size, random_state=0)
-    return [(X[train], y[train], X[test], y[test]) for train, test in splitter.split(X, y)]
 
 
 def reshuffled(name, count):
@@ -52,8 +47,8 @@ def metabolite_error(fit, name):
     return np.mean([np.mean(fit(X, y)(new) != truth) for X, y, new, truth in parts])
 
 
-def default_fit(X, y):
-    return fisherlens.fit(X, y).predict
+def default_fit(X, y, **options):
+    return fisherlens.fit(X, y, **options).predict
 
 
 def pls_da(X, y):
@@ -76,7 +71,8 @@ def main():
         print_row(name.removeprefix("more/"), *errors, shares, f"{rows[:, 3].max():.2f}")
     print(f"\nOut-of-scope queries caught: {out_of_scope_caught('gradient-lda'):.1%}")
     print_titles("Test error, %", *METABOLITE_SETS, "Mean")
-    for title, fit in (("default", default_fit), ("PLS-DA", pls_da)):
+    prepared = partial(default_fit, prepare="auto")
+    for title, fit in (("default", default_fit), ("`prepare=auto`", prepared), ("PLS-DA", pls_da)):
         errors = [100 * metabolite_error(fit, name) for name in METABOLITE_SETS]
         print_row(title, *(f"{error:.1f}" for error in [*errors, np.mean(errors)]))
     _cost_of_validation()

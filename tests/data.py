@@ -60,3 +60,8 @@ def splits(name):
     X, y = load(name)
     halves = StratifiedShuffleSplit(6, test_size=0.5, random_state=0).split(X, y)
     return [(X[train], y[train], X[test], y[test]) for train, test in halves]
+
+
+def random_splits(X, y, count, test_size):
+    splitter = StratifiedShuffleSplit(count, test_size=test_size, random_state=0)
+    return [(X[train], y[train], X[test], y[test]) for train, test in splitter.split(X, y)]

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
+from fisherlens.core.choosing_steps import prepare_as_asked, prepared_anew
 from fisherlens.core.data.features import matching_columns
 from fisherlens.core.data.sample import GapRule, Outline, Sample
 from fisherlens.core.errors import InvalidInput
@@ -20,7 +22,6 @@ from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.model.preparation import (
     Prepared,
-    prepare,
     prepare_scene,
     prepared_outline,
     usable_rows,
@@ -29,16 +30,16 @@ from fisherlens.core.model.steps.base import Step
 from fisherlens.core.numerics.threads import one_thread_pool
 from fisherlens.core.options.base import Options, ProjectionOptions
 from fisherlens.core.progress import SILENT, Observer
+from fisherlens.core.result import PrepareDetails
 from fisherlens.core.training import checks
 from fisherlens.core.training.fit import Fit
 from fisherlens.core.training.statistics import ClassStatistics, gather
 from fisherlens.core.training.training import (
     SMALL,
     Training,
+    first_training,
     has_few_rows,
     labelled,
-    make_training,
-    without_wild_cells,
 )
 
 MODEST_WIDTH = 256  # up to here, a model keeps its classes in the original features too
@@ -102,9 +103,9 @@ def fit_sample(
         sample = as_seen_by(source, sample)
     sample, warnings = usable_rows(sample, refuse_gaps=refuse_gaps)
     check(options, sample.outline(), source)
-    observer.phase("fitting")
     if isinstance(method, Adaptation):
         assert source is not None
+        observer.phase("fitting")
         scene, steps = prepare_scene(sample, source.steps)
         model = method.fit(scene, options, replace(source, steps=steps), observer)
         model = replace(model, reference=scene_reference(scene, model, source))
@@ -113,7 +114,7 @@ def fit_sample(
         sample = labelled(sample)
         if sample.weights is not None:
             checks.check_classes(sample.outline())
-        model = fit_prepared(prepare(sample, options), observer)
+        model = fit_prepared(prepare_as_asked(sample, options, observer), observer)
     return with_warnings(model, warnings)
 
 
@@ -141,9 +142,8 @@ def fit_prepared(
     options = sample.options
     method = find_method(options.method)
     assert isinstance(method, Supervised)
-    training = make_training(sample, per_class=method.per_class, statistics=statistics)
-    if not options.is_textbook and statistics is None:  # each shard has mended its own
-        training = without_wild_cells(training, per_class=method.per_class)
+    observer.phase("fitting")
+    training = first_training(sample, options, per_class=method.per_class, statistics=statistics)
     fitted = method.fit(training, options, observer)
     if options.cv != 0:
         fitted = cross_validate(
@@ -151,6 +151,7 @@ def fit_prepared(
             training,
             Folds.for_validation(training, options, fitted.gaussians.priors),
             lambda rest: method.fit(rest, options, SILENT),
+            anew=partial(prepared_anew, per_class=method.per_class) if sample.candidates else None,
             per_class=method.per_class,
             observer=observer,
         )
@@ -158,9 +159,10 @@ def fit_prepared(
     warnings = table_warnings(training, ranking) + fitted.warnings
     if training.sampled:
         warnings.append(_sampling_warning(training, method, fitted, sample.steps[1:]))
+    preparing = PrepareDetails(prepare_candidates=sample.candidates)
     model = build_model(
         options.method,
-        replace(fitted, warnings=warnings),
+        replace(fitted, warnings=warnings, details=(*fitted.details, preparing)),
         features=sample.raw.features,
         steps=sample.steps,
         classes=sample.classes,

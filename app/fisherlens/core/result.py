@@ -126,6 +126,14 @@ class Candidate(Section):
     chosen: bool
 
 
+class PrepareCandidate(Section):
+    """One of the preparations that `prepare=auto` compared."""
+
+    steps: list[str]
+    loss: float = Field(description="The mean log loss of held-out rows, by Fisher's discriminant.")
+    chosen: bool
+
+
 class _Common(Section):
     """What every method reports."""
 
@@ -140,6 +148,7 @@ class _Common(Section):
     gradient_norm: float | None = Field(
         None, description="In the solver's coordinates. It vanishes at an optimum."
     )
+    prepare: list[str] = Field([], description="The steps that rows pass through, in order.")
     shrinkage: float | None = Field(None, description="The value used.")
     pooling: float | None = Field(None, description="The value used, if the method has one.")
     explained: list[float] = Field(
@@ -184,6 +193,12 @@ class AutoDetails(Section):
     )
 
 
+class PrepareDetails(Section):
+    prepare_candidates: list[PrepareCandidate] | None = Field(
+        None, description="With `prepare=auto`: those that the table allowed."
+    )
+
+
 class MinErrorDetails(Section):
     loss: float | None = Field(
         None,
@@ -215,5 +230,7 @@ class AdaptationDetails(Section):
     )
 
 
-class Result(AdaptationDetails, MinErrorDetails, AutoDetails, DivergenceDetails, _Common):
+class Result(
+    AdaptationDetails, MinErrorDetails, AutoDetails, DivergenceDetails, PrepareDetails, _Common
+):
     """A fit's report. The fields of other methods than its own are null."""

@@ -1,12 +1,14 @@
 """Turns what a method found into a Model and its Result."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 from fisherlens.core.evaluation.separability import separability
 from fisherlens.core.model.gaussians import Gaussians
 from fisherlens.core.model.model import Model
 from fisherlens.core.model.steps.base import Step
 from fisherlens.core.numerics.arrays import Floats
+from fisherlens.core.options.preparing import Preparation
 from fisherlens.core.result import RankedFeature, Result, Signature, StopReason, finite_or_none
 from fisherlens.core.training.fit import Fit
 
@@ -38,7 +40,7 @@ def build_model(
         center=fitted.center,
         gaussians=fitted.gaussians,
         classes=classes,
-        result=_result(method, fitted, classes, ranking),
+        result=_result(method, fitted, steps, classes, ranking),
         reference=fitted.reference,
         counts=counts,
         scale=scale,
@@ -48,7 +50,11 @@ def build_model(
 
 
 def _result(
-    method: str, fitted: Fit, classes: Sequence[str], ranking: list[RankedFeature]
+    method: str,
+    fitted: Fit,
+    steps: Sequence[Step],
+    classes: Sequence[str],
+    ranking: list[RankedFeature],
 ) -> Result:
     gaussians = fitted.gaussians
     optimum = fitted.optimum
@@ -65,6 +71,7 @@ def _result(
         converged=optimum.stop_reason.converged,
         stop_reason=optimum.stop_reason,
         gradient_norm=finite_or_none(optimum.gradient_norm),
+        prepare=[step.name for step in steps if step.name in get_args(Preparation)],
         shrinkage=fitted.shrinkage,
         pooling=fitted.pooling,
         explained=_explained(gaussians),

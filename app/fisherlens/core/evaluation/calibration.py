@@ -64,6 +64,11 @@ def calibrate(
     return Calibration(trust * power, 1.0, convincing)
 
 
+def tempered_loss(scores: Floats, y: Integers, log_priors: Floats, weights: Floats) -> float:
+    """The mean log loss of held-out (n, c) log-likelihoods, at the power that suits them best."""
+    return _temper(scores, y, log_priors, log_priors[y], weights)[1]
+
+
 def likely_error(seen: float, n: int) -> float:
     """By Laplace's rule, so that a few rows without error do not buy certainty."""
     return (n * seen + 1) / (n + 2)

@@ -43,15 +43,20 @@ def cross_validate(
     folds: Folds,
     refit: Callable[[Training], Fit],
     *,
+    anew: Callable[[Training], Training] | None,
     per_class: bool,
     observer: Observer,
 ) -> Fit:
-    """`fitted` with its validation, calibration and reference, or a warning that says why not."""
+    """`fitted` with its validation, calibration and reference, or a warning that says why not.
+
+    Where the steps were chosen by the labels, `anew` has each fold choose its own.
+    """
 
     def measure_fold(rest: Training, held: Integers) -> Floats:
-        measured = measure_fit(rest, refit(rest), held)
-        if fitted.repeat:  # distances compare only among fits of one kind and size
-            alike = measure_fit(rest, fitted.repeat(rest), held)
+        own = anew(rest) if anew else rest
+        measured = measure_fit(own, refit(own), held)
+        if fitted.repeat or own is not rest:  # distances compare only among fits of one kind
+            alike = measure_fit(rest, (fitted.repeat or refit)(rest), held)
             measured[:, -N_MEASURES:] = alike[:, -N_MEASURES:]
         return measured
 

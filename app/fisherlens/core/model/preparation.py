@@ -7,12 +7,15 @@ import numpy as np
 
 from fisherlens.core.data.inputs import numbered_features, refuse_cell
 from fisherlens.core.data.sample import UNLABELLED, GapRule, Outline, Sample
+from fisherlens.core.errors import InvalidInput
 from fisherlens.core.model.steps.base import Step
-from fisherlens.core.model.steps.imputing import Imputing
+from fisherlens.core.model.steps.imputing import Imputing, Undetected
+from fisherlens.core.model.steps.logarithm import Logarithm
 from fisherlens.core.model.steps.no_data import NoData
 from fisherlens.core.model.steps.registry import STEPS
 from fisherlens.core.numerics.arrays import Booleans, Integers
 from fisherlens.core.options.base import ProjectionOptions
+from fisherlens.core.result import PrepareCandidate
 from fisherlens.core.wording import left_out_rows, listed
 
 
@@ -22,7 +25,8 @@ class Prepared(Sample):
 
     raw: Sample
     steps: tuple[Step, ...]
-    options: ProjectionOptions
+    options: ProjectionOptions  # with the steps that `prepare=auto` chose
+    candidates: list[PrepareCandidate] | None = None  # that it chose among
 
     def hiding(self, rows: Integers) -> Prepared:
         """The steps are fitted again, so that no fold learns from the rows that it holds out."""
@@ -69,13 +73,22 @@ def unusable(gaps: Booleans, rule: GapRule) -> Booleans:
 
 def learning_steps(outline: Outline, options: ProjectionOptions) -> list[type[Step]]:
     """Those that a fit will have after `NoData`."""
-    return [kind for kind in STEPS if kind is not NoData and kind.is_wanted(outline, options)]
+    wanted = [kind for kind in STEPS if kind is not NoData and kind.is_wanted(outline, options)]
+    named = {kind.name: kind for kind in wanted}
+    in_order = (named[name] for name in options.preparations)
+    return [next(in_order) if kind.name in options.preparations else kind for kind in wanted]
 
 
 def prepared_outline(outline: Outline, options: ProjectionOptions) -> Outline:
     """As wide as the steps may make the table. Its features then have stand-in names."""
     d = len(outline.features)
     for kind in learning_steps(outline, options):
+        if d < kind.fewest_columns:
+            detail = (
+                f"`{kind.name}` works along each row, and needs at least {kind.fewest_columns} "
+                f"features where the table has {d}. Leave it out of `prepare`."
+            )
+            raise InvalidInput("invalid_option", detail)
         d = kind.width(d, options)
     if d == len(outline.features):
         return outline
@@ -96,15 +109,13 @@ def prepare(raw: Sample, options: ProjectionOptions) -> Prepared:
 def prepare_scene(scene: Sample, inherited: Sequence[Step]) -> tuple[Sample, tuple[Step, ...]]:
     """A new scene through its source's steps, and those steps as all its rows have changed them."""
     rows = scene.weighted_rows
-    known = {type(step): step for step in inherited if not isinstance(step, NoData)}
+    later = list(inherited[1:])
+    if scene.gaps.impute and not any(isinstance(step, Imputing) for step in later):
+        logs = any(isinstance(step, Logarithm) for step in later)
+        later.insert(0, (Undetected if logs else Imputing).of(scene, rows))
     steps: list[Step] = [NoData(scene.gaps.codes)]
-    for kind in STEPS:
-        if kind in known:
-            steps.append(known[kind].carried(scene, rows))
-        elif kind is Imputing and scene.gaps.impute:
-            steps.append(Imputing.of(scene, rows))
-        else:
-            continue
+    for step in later:
+        steps.append(step.carried(scene, rows))
         scene = passed_through(steps[-1:], scene)
     return scene, tuple(steps)
 

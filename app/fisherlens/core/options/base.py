@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.options.preparing import Prepare
 
 
 def _from_json(value: Any) -> Any:
@@ -81,12 +82,18 @@ class ProjectionOptions(Options):
         description="How common each class is: `empirical`, `uniform`, "
         'or a positive number for each label, as in {"a": 0.9, "b": 0.1}.',
     )
+    prepare: Prepare = None
     cv: FoldCount | None = Field(
         None,
         description="Folds of cross-validation: 0 for none, or 2 to 100. "
         "By default 5, or on a large table as few and as small as hold out about 3,000 rows.",
     )
     seed: Seed = 0
+
+    @property
+    def preparations(self) -> tuple[str, ...]:
+        """The steps that `prepare` names. Until `auto` has chosen, its costliest is planned for."""
+        return ("log",) if self.prepare == "auto" else self.prepare or ()
 
     @property
     def is_textbook(self) -> bool:

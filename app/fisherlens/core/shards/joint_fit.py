@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fisherlens.core.choosing_steps import prepare_as_asked
 from fisherlens.core.data.features import matching_columns
 from fisherlens.core.data.labels import match_booleans
 from fisherlens.core.data.sample import Sample
@@ -14,7 +15,6 @@ from fisherlens.core.model.model import Model
 from fisherlens.core.model.preparation import (
     Prepared,
     passed_through,
-    prepare,
     usable_rows,
 )
 from fisherlens.core.numerics.arrays import Integers
@@ -62,7 +62,7 @@ def fit_shards(
     positions = np.repeat(np.arange(len(parts)), [len(part.y) for part in parts])
     kept, of_groups = groups.applied_to(stack(parts, total.classes))
     warnings += of_groups
-    prepared = prepare(kept, options)
+    prepared = prepare_as_asked(kept, options, observer)
     if not complete and total.statistics is None:
         total, mended = _gather_prepared(shards, prepared)
         warnings += mended
@@ -72,7 +72,6 @@ def fit_shards(
         counts = dict(zip(kept.classes, total.statistics.counts.tolist(), strict=True))
         outline = replace(outline, n_samples=sum(counts.values()), counts=counts)
     check(options, outline)
-    observer.phase("fitting")
     model = fit_prepared(prepared, observer, total.statistics)
     return ShardedFit(with_warnings(model, warnings), kept, positions)
 

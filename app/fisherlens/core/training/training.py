@@ -7,6 +7,7 @@ import numpy as np
 
 from fisherlens.core.data.sample import UNLABELLED, Sample
 from fisherlens.core.numerics.arrays import Floats, Integers, project
+from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.training.coordinates import Coordinates, Scaled, Span
 from fisherlens.core.training.copies import number_copies
 from fisherlens.core.training.statistics import ClassRows, ClassStatistics, gather
@@ -101,6 +102,20 @@ def make_training(
     rows = ClassRows.of(sample.y, len(sample.classes), sample.weights)
     sample, wild = mend_wild_cells(sample, rows, suspects)
     return _reduce(sample, rows, wild, statistics, whole, per_class=per_class)
+
+
+def first_training(
+    sample: Sample,
+    options: ProjectionOptions,
+    *,
+    per_class: bool,
+    statistics: ClassStatistics | None = None,
+) -> Training:
+    """Of a sample that is yet to be searched for wild cells. Shards have each mended their own."""
+    training = make_training(sample, per_class=per_class, statistics=statistics)
+    if options.is_textbook or statistics is not None:
+        return training
+    return without_wild_cells(training, per_class=per_class)
 
 
 def without_wild_cells(training: Training, *, per_class: bool) -> Training:

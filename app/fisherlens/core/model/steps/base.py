@@ -17,11 +17,12 @@ class Step(ABC):
     """
 
     name: ClassVar[str]  # in the model's file, so it never changes
+    fewest_columns: ClassVar[int] = 1
 
     @classmethod
-    @abstractmethod
     def is_wanted(cls, outline: Outline, options: ProjectionOptions) -> bool:
         """Whether the table's fields or the job's options ask for this step."""
+        return cls.name in options.preparations
 
     @classmethod
     def width(cls, d: int, options: ProjectionOptions) -> int:

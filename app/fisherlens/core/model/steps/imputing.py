@@ -1,4 +1,4 @@
-"""Gaps are filled with their feature's mean."""
+"""Gaps are filled."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,13 +7,14 @@ import numpy as np
 
 from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.model.steps.base import Step
+from fisherlens.core.model.steps.logarithm import Logarithm
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.options.base import ProjectionOptions
 
 
 @dataclass(frozen=True, eq=False)
 class Imputing(Step):
-    """The mean is that of all classes, since a class's own would carry the label into the row."""
+    """By the feature's mean in all classes, as a class's own would carry the label into the row."""
 
     name = "imputing"
 
@@ -21,7 +22,7 @@ class Imputing(Step):
 
     @classmethod
     def is_wanted(cls, outline: Outline, options: ProjectionOptions) -> bool:
-        return outline.gaps.impute
+        return outline.gaps.impute and Logarithm.name not in options.preparations
 
     @classmethod
     def fit(cls, sample: Sample, rows: Integers, options: ProjectionOptions) -> Self:
@@ -43,6 +44,24 @@ class Imputing(Step):
         """A scene may have other units, so its own means replace those of the source."""
         means = _means(scene, rows)
         return replace(self, means=np.where(np.isnan(means), self.means, means))
+
+
+@dataclass(frozen=True, eq=False)
+class Undetected(Imputing):
+    """Among amounts that are to be logged, a gap is one too small to detect, as a zero is."""
+
+    name = "undetected"
+
+    @classmethod
+    def is_wanted(cls, outline: Outline, options: ProjectionOptions) -> bool:
+        return outline.gaps.impute and Logarithm.name in options.preparations
+
+    @classmethod
+    def of(cls, sample: Sample, rows: Integers) -> Self:
+        return cls(np.zeros(sample.X.shape[1]))
+
+    def carried(self, scene: Sample, rows: Integers) -> Self:
+        return self
 
 
 def _means(sample: Sample, rows: Integers) -> Floats:
