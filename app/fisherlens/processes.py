@@ -1,9 +1,13 @@
 """What the service asks of the operating system about its processes."""
 
 import ctypes
+import math
 import os
+import resource
 import signal
 import sys
+
+from fisherlens.cgroups import cpu_quotas, memory_limits
 
 _PR_SET_PDEATHSIG = 1
 _M_TRIM_THRESHOLD = -1
@@ -12,7 +16,30 @@ _LIBC = ctypes.CDLL(None)
 
 
 def count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Those that this process may keep busy. Part of a core counts as one."""
+    return min([os.process_cpu_count() or 1, *map(math.ceil, cpu_quotas())])
+
+
+def count_memory() -> int:
+    """The bytes that this process may use."""
+    return min([os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *memory_limits()])
+
+
+def count_descriptors() -> int:
+    soft, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return sys.maxsize if soft == resource.RLIM_INFINITY else soft
+
+
+def allow_descriptors(wanted: int) -> None:
+    """Raises the soft limit as far towards that as the system lets it."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if hard != resource.RLIM_INFINITY:
+        wanted = min(wanted, hard)
+    while wanted > count_descriptors():
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+        except ValueError, OSError:  # macOS has a ceiling that the hard limit does not show
+            wanted //= 2
 
 
 def reuse_freed_memory() -> None:

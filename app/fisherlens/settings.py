@@ -1,6 +1,5 @@
 """The FISHERLENS_* environment variables."""
 
-import os
 from pathlib import Path
 from typing import Literal
 
@@ -10,12 +9,13 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.refusals import explain
+from fisherlens.processes import count_memory
 
 MEBIBYTE = 2**20
 
 
 def _most_of_memory() -> int:
-    return int(0.8 * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    return int(0.8 * count_memory())
 
 
 class Settings(BaseSettings):
@@ -34,6 +34,9 @@ class Settings(BaseSettings):
     max_queued_jobs: PositiveInt = 10_000
     max_job_bytes: PositiveInt = Field(default_factory=_most_of_memory)
     max_job_seconds: PositiveInt = 6 * 3600
+    max_connections: PositiveInt = 10_000
+    # Longer than clients' pools keep a connection, so that they close it first.
+    max_idle_seconds: PositiveInt = 75
 
     drain_seconds: PositiveFloat = 30
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"

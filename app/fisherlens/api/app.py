@@ -54,6 +54,7 @@ To begin, open **POST /v1/fit**, pick a CSV file and press Execute.
 
 
 def create_app(settings: Settings) -> Gate:
+    service = Service(settings)
     app = FastAPIOffline(
         title="fisherlens",
         version=version("fisherlens"),
@@ -62,6 +63,7 @@ def create_app(settings: Settings) -> Gate:
         static_url=DOCS_ASSETS,
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
+        lifespan=lambda _: service.news.running(),
     )
     for router in _ROUTERS:
         app.include_router(router, responses=spec.PROBLEMS, dependencies=[Depends(check_query)])
@@ -70,7 +72,7 @@ def create_app(settings: Settings) -> Gate:
     import_methods()
     spec.complete_on_demand(app)
     routes = (route for router in _DIRECT_ROUTERS for route in router.routes)
-    return Gate(app, Service(settings), [route for route in routes if isinstance(route, APIRoute)])
+    return Gate(app, service, [route for route in routes if isinstance(route, APIRoute)])
 
 
 async def _handle_error(request: Request, error: Exception) -> Response:

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Mapping
 from http import HTTPStatus
+from types import MappingProxyType
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
@@ -29,6 +30,13 @@ class Forbidden(FisherlensError):
     """The request came by way of another site."""
 
 
+class TooManyWaits(FisherlensError):
+    """The caller has its share of streams and waiting requests open."""
+
+    # Kept alive, the refused connection would still take up a place.
+    headers = MappingProxyType({"Retry-After": "1", "Connection": "close"})
+
+
 class Problem(BaseModel):
     type: str
     title: str
@@ -45,6 +53,7 @@ _STATUSES: dict[type, int] = {
     TooLarge: 413,
     InvalidInput: 422,
     QueueFull: 429,
+    TooManyWaits: 429,
     Unavailable: 503,
     StoreFull: 507,
 }

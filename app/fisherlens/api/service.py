@@ -21,7 +21,7 @@ class Service:
         self.backend = Backend(settings)
         self.models = ModelCache(self.backend.store)
         self.limits = Limits(settings.max_upload_bytes, settings.max_columns, settings.max_classes)
-        self.news = News(settings)
+        self.news = News(self.backend)
         # Large bodies take turns, which bounds memory and leaves threads free for polling.
         self.heavy_work = CapacityLimiter(max(2, count_cores()))
         self.closing = False

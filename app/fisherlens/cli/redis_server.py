@@ -44,9 +44,15 @@ def private_redis_command(server: str, socket: Path) -> list[str]:
         "unixsocketperm": "700",
         "dir": str(socket.parent),
         "save": "",
-        "logfile": "/dev/null",
+        # Not to the terminal: even a Redis that starts well warns of the kernel's settings.
+        "logfile": str(private_redis_log(socket)),
+        "loglevel": "warning",
     }
     return [server, *(word for name, value in settings.items() for word in (f"--{name}", value))]
+
+
+def private_redis_log(socket: Path) -> Path:
+    return socket.with_suffix(".log")
 
 
 def _programs(*names: str) -> Iterator[str]:

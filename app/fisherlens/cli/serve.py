@@ -8,8 +8,9 @@ import sys
 import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
+from urllib.parse import quote
 
-from fisherlens.cli.redis_server import find_redis_server, private_redis_command
+from fisherlens.cli.redis_server import find_redis_server, private_redis_command, private_redis_log
 from fisherlens.cli.supervisor import Child, Supervisor
 from fisherlens.core.errors import FisherlensError
 from fisherlens.keys import Keys, is_loopback
@@ -18,6 +19,8 @@ from fisherlens.processes import count_cores
 from fisherlens.settings import Settings, read_settings
 
 _PYTHON = [sys.executable, "-P", "-m"]  # -P: no file in the current folder can pose as a module
+_SOCKET_NAME = "redis.sock"
+_SOCKET_PATH_BYTES = 103  # the longest that macOS takes; Linux takes 107
 
 
 def serve(host: str, port: int, data_dir: str | None, workers: int | None) -> None:
@@ -30,10 +33,10 @@ def serve(host: str, port: int, data_dir: str | None, workers: int | None) -> No
         redis_server = None if settings.redis_url else find_redis_server()
         if redis_server and settings.store_folder:
             _lock(settings.store_folder, stack)
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fisherlens-")))
+        folder = _make_folder(stack, for_socket=bool(redis_server))
         supervisor = stack.enter_context(Supervisor(settings.drain_seconds))
         if redis_server:
-            _start_redis(supervisor, redis_server, folder / "redis.sock")
+            _start_redis(supervisor, redis_server, folder / _SOCKET_NAME)
         descriptor = listener.fileno()
         api = Child("API", [*_PYTHON, "fisherlens.api", str(descriptor)], (descriptor,))
         supervisor.start([api])
@@ -73,18 +76,34 @@ def _lock(folder: Path, stack: ExitStack) -> None:
         raise FisherlensError("store_unavailable", detail) from error
 
 
+def _make_folder(stack: ExitStack, *, for_socket: bool) -> Path:
+    """A private one in TMPDIR, or in /tmp if the path of a socket there would be too long."""
+    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fisherlens-"))
+    if for_socket and len(bytes(Path(folder, _SOCKET_NAME))) > _SOCKET_PATH_BYTES:
+        try:
+            folder = stack.enter_context(tempfile.TemporaryDirectory("", "fisherlens-", "/tmp"))
+        except OSError as error:
+            detail = (
+                "TMPDIR is too long a path for Redis's socket, and /tmp cannot be used: "
+                f"{error.strerror}. Set a shorter TMPDIR."
+            )
+            raise FisherlensError("cannot_start", detail) from error
+    return Path(folder)
+
+
 def _start_redis(supervisor: Supervisor, server: str, path: Path) -> None:
-    redis = Child("Redis", private_redis_command(server, path))
+    redis = Child("Redis", private_redis_command(server, path), log_file=private_redis_log(path))
     supervisor.start([redis])
     supervisor.wait_until(path.exists, redis)
-    os.environ["FISHERLENS_REDIS_URL"] = f"unix://{path}"
+    os.environ["FISHERLENS_REDIS_URL"] = f"unix://{quote(bytes(path))}"
 
 
 def _start_workers(supervisor: Supervisor, count: int, folder: Path) -> None:
     """Redis cannot tell whether they started: it may be out of reach, or shared by other hosts."""
     paths = [folder / f"worker-{number}" for number in range(count)]
     command = [*_PYTHON, "fisherlens", "worker", "--started-file"]
-    workers = [Child("worker", [*command, str(path)]) for path in paths]
+    keyless = os.environ | {"FISHERLENS_API_KEYS": ""}
+    workers = [Child("worker", [*command, str(path)], environment=keyless) for path in paths]
     supervisor.start(workers)
     for path, worker in zip(paths, workers, strict=True):
         supervisor.wait_until(path.exists, worker)

@@ -3,9 +3,11 @@
 import logging
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 from fisherlens.core.errors import FisherlensError
@@ -26,16 +28,21 @@ class Child:
     name: str
     command: list[str]
     descriptors: tuple[int, ...] = ()
+    environment: dict[str, str] | None = None  # by default, this process's
+    log_file: Path | None = None  # where it leaves its messages, if not on standard error
     process: subprocess.Popen[bytes] = field(init=False)
     started_at: float = field(init=False)
     crashes: int = field(default=0, init=False)  # in a row
 
     def start(self) -> None:
         self.started_at = time.monotonic()
+        if self.log_file:
+            self.log_file.unlink(missing_ok=True)
         # In a session of its own it does not hear Ctrl-C, so it is stopped in its turn.
         self.process = subprocess.Popen(
             self.command,
             stdin=subprocess.DEVNULL,
+            env=self.environment,
             pass_fds=self.descriptors,
             start_new_session=True,
             preexec_fn=die_with_parent,
@@ -54,6 +61,8 @@ class Child:
         self.start()
 
     def failure(self, what: str) -> FisherlensError:
+        if self.log_file and self.log_file.exists():
+            sys.stderr.write(self.log_file.read_text(errors="replace"))
         status = self.process.returncode
         how = f"status {status}" if status >= 0 else f"the signal {signal.strsignal(-status)!r}"
         detail = f"The {self.name} {what}, with {how}. Its own message, if it left one, is above."

@@ -62,6 +62,8 @@ class Connection:
                 asked = _retry_after(reply)
                 if reply.status_code not in _PASSING:
                     raise failure
+                if failure.code == "too_many_waits":  # so poll: the pause below is the wait
+                    request = request | {"headers": None}
             deadline = deadline or time.monotonic() + self._retry_seconds
             delay = max(asked, pause * random.uniform(0.5, 1))
             if time.monotonic() + delay > deadline:
