@@ -1,4 +1,5 @@
 # echo "FISHERLENS_API_KEYS=$(openssl rand -hex 24)" > .env && docker compose up
+# Any other setting can go in .env too.
 name: fisherlens
 
 x-locked-down: &locked-down
@@ -11,7 +12,9 @@ x-fisherlens: &fisherlens
   build: .
   init: true
   stop_grace_period: 40s
+  env_file: [{ path: .env, required: false }]
   volumes: ["store:/data"]
+  networks: [default, queue] # `default` is the way out, to a bucket or Redis that .env names
   depends_on:
     redis: { condition: service_healthy }
 
@@ -20,11 +23,10 @@ services:
     <<: *fisherlens
     command: [serve, --host, 0.0.0.0, --workers, "0"]
     environment:
-      FISHERLENS_REDIS_URL: redis://redis:6379
+      FISHERLENS_REDIS_URL: &redis-url ${FISHERLENS_REDIS_URL:-redis://redis:6379}
       # Inside its container the API is not on loopback, so it will not start without keys.
       FISHERLENS_API_KEYS: ${FISHERLENS_API_KEYS:-}
     ports: ["127.0.0.1:8000:8000"]
-    networks: [default, queue]
     healthcheck:
       test:
         - CMD
@@ -38,8 +40,8 @@ services:
     <<: *fisherlens
     command: [worker]
     environment:
-      FISHERLENS_REDIS_URL: redis://redis:6379
-    networks: [queue]
+      FISHERLENS_REDIS_URL: *redis-url
+      FISHERLENS_API_KEYS: "" # a worker has no use for those in .env
     deploy: { replicas: 2 }
     healthcheck:
       test: [CMD, fisherlens, worker, --check]

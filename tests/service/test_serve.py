@@ -53,6 +53,15 @@ def test_the_private_redis_opens_no_port(service):
     assert service.processes("redis")[0].net_connections("inet") == []
 
 
+def test_a_redis_that_cannot_start_shows_its_own_message(tmp_path):
+    server = tmp_path / "redis-server"
+    missing = tmp_path / "missing.so"
+    server.write_text(f"#!/bin/sh\nexec '{find_redis_server()}' \"$@\" --loadmodule '{missing}'\n")
+    server.chmod(0o755)
+    message = run_serve("--port", 0, "--data-dir", tmp_path / "store", PATH=tmp_path)
+    assert "missing.so" in message
+
+
 def test_a_taken_port_or_folder_and_a_bad_setting_are_explained(service, tmp_path):
     assert "--port" in run_serve("--port", service.url.rpartition(":")[2], "--data-dir", tmp_path)
     assert "another service" in run_serve("--port", 0, "--data-dir", service.store)

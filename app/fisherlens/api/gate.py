@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 
 from fastapi import FastAPI, Request
@@ -14,6 +15,7 @@ from fisherlens.api.access import admit
 from fisherlens.api.metrics import Metrics
 from fisherlens.api.problems import problem_response
 from fisherlens.api.service import Service
+from fisherlens.api.turnstile import Turnstile
 from fisherlens.keys import Keys
 
 log = logging.getLogger(__name__)
@@ -34,6 +36,7 @@ class Gate:
         self._direct = direct
         self._keys = Keys(service.settings)
         self._metrics = Metrics(service.backend)
+        self._turnstiles: dict[str | None, Turnstile] = defaultdict(Turnstile)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -61,6 +64,9 @@ class Gate:
             scope["service"] = self.service
             scope["metrics"] = self._metrics
             scope["owner"] = admit(self._keys, scope["path"], headers)
+            # Waits and streams come in thousands, as when their clients all connect again.
+            if b"prefer" in headers or scope["path"].endswith("/events"):
+                await self._turnstiles[scope["owner"]].enter()
             await self._dispatch(scope, receive, send_marked)
         except Exception as error:
             if not status:

@@ -7,13 +7,17 @@ from typing import Any
 from redis import RedisError
 from redis.asyncio import Redis
 
+from fisherlens.api.sharing import wait_for_any
 from fisherlens.jobs.backend import REDIS_OPTIONS, redis_url
 from fisherlens.settings import Settings
 
-# The bell also ends a quiet read, since only a write shows up a Redis that has become a replica.
+# The bell also ends a quiet read, which proves that the read is on the server that takes writes.
 _RING_SECONDS = 2
 _BELL_SECONDS = 2 * _RING_SECONDS  # how long a read waits for it; under the socket's timeout
 _RECONNECT_SECONDS = 0.2
+# A read goes on so long for each of its keys before new ones may end it. This is several times
+# what a key costs to send, so thousands of keys that keep changing cannot fill the loop.
+_SECONDS_PER_KEY = 20e-6
 
 
 class RedisWatch:
@@ -66,12 +70,13 @@ class RedisWatch:
     async def _read(self, redis: Redis, streams: Any, bell: str) -> Any:
         async with asyncio.TaskGroup() as tasks:
             read = tasks.create_task(redis.xread(streams, count=1, block=1000 * _BELL_SECONDS))
+            await wait_for_any(read, seconds=len(streams) * _SECONDS_PER_KEY)
             change = tasks.create_task(self._has_new_keys.wait())
-            await asyncio.wait(
-                (read, change), timeout=_RING_SECONDS, return_when=asyncio.FIRST_COMPLETED
-            )
+            await wait_for_any(read, change, seconds=_RING_SECONDS)
             change.cancel()
             if not read.done():
                 ring = redis.pipeline().xadd(bell, {"ring": 1}, maxlen=1, approximate=False)
                 await ring.expire(bell, _BELL_SECONDS).execute()
+        if not read.result():
+            raise RedisError("The bell was rung on another server than the one that is read.")
         return read.result()
