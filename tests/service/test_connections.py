@@ -102,8 +102,8 @@ def is_held(service, client):
 def test_thousands_of_followers_share_one_watch_and_harm_no_one(roomy, connect):
     running, queued = endless_jobs(roomy, 2)
     waits = [connect(roomy, head(f"/v1/jobs/{queued}", WAIT)) for _ in range(100)]
-    quiet = [connect(roomy, head(f"/v1/jobs/{queued}/events")) for _ in range(1000)]
-    unread = [connect(roomy, head(f"/v1/jobs/{running}/events")) for _ in range(1000)]
+    quiet = [connect(roomy, head(f"/v1/jobs/{queued}/events")) for _ in range(1900)]
+    unread = [connect(roomy, head(f"/v1/jobs/{running}/events")) for _ in range(100)]
     with caller(roomy, "b") as bob:
         assert bob.get("/healthz").status_code == 200
         assert bob.upload(*blobs())

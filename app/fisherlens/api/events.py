@@ -25,7 +25,8 @@ _HEADERS = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 _PING_SECONDS = 15  # proxies close a connection that stays silent
 _READ_SECONDS = 0.1  # between reads of a running job
 _PASSAGE_POINTS = 5000  # under a megabyte, which is all that a stalled stream keeps in memory
-# A job's streams together are sent one piece a turn, at most about 60 MB a second.
+# A job's streams together are sent one piece a turn, at most about 60 MB a second, until the
+# last passage, which does not keep the job's end waiting.
 _PIECE_POINTS = 400
 _TURN_SECONDS = 0.001
 # `format_sse_event` takes several times as long, looking for line breaks that JSON never has.
@@ -73,7 +74,7 @@ async def _stream(who: Caller, job: Followed, after: Cursor) -> AsyncGenerator[b
         place = read.result().next
         yield b""
         for piece in read.result().pieces:
-            await job.take_turn(_TURN_SECONDS)
+            await job.take_turn(_TURN_SECONDS if place else 0)
             yield piece
     while place and not news.closing:
         with news.shared.join(_read_on, who, job, place) as read:
@@ -83,7 +84,7 @@ async def _stream(who: Caller, job: Followed, after: Cursor) -> AsyncGenerator[b
                 await wait_for_any(read, seconds=_PING_SECONDS)
             place = read.result().next
             for piece in read.result().pieces:
-                await job.take_turn(_TURN_SECONDS)
+                await job.take_turn(_TURN_SECONDS if place else 0)
                 yield piece
 
 
