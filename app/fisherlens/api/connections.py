@@ -41,7 +41,7 @@ class Connection(HttpToolsProtocol):
     def __init__(self, most: int, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._most = most
-        self._body_bytes = 0
+        self._moves = 0  # pieces of a body received, and of a reply taken
         self._last_progress: tuple[object, ...] = (None, 0, 0)
         self._moved_at = time.monotonic()
 
@@ -51,8 +51,12 @@ class Connection(HttpToolsProtocol):
             _make_room(cast(set[Connection], self.connections))
 
     def on_body(self, body: bytes) -> None:
-        self._body_bytes += len(body)
-        HttpToolsProtocol.on_body(self, body)
+        self._moves += 1
+        super().on_body(body)
+
+    def resume_writing(self) -> None:
+        self._moves += 1
+        super().resume_writing()
 
     def measure_silence(self) -> float:
         """For how many seconds its client has kept the service waiting, as far as calls have seen.
@@ -60,7 +64,7 @@ class Connection(HttpToolsProtocol):
         A header is progress only once it is whole, so it cannot be sent a byte at a time for ever.
         """
         now = time.monotonic()
-        progress = (self.cycle, self._body_bytes, self.transport.get_write_buffer_size())
+        progress = (self.cycle, self._moves, self.transport.get_write_buffer_size())
         if progress != self._last_progress or not self.is_clients_turn():
             self._last_progress = progress
             self._moved_at = now
