@@ -68,15 +68,18 @@ class RedisWatch:
                     found.set()
 
     async def _read(self, redis: Redis, streams: Any, bell: str) -> Any:
+        command: Any = redis.xread(streams, count=1, block=1000 * _BELL_SECONDS)
         async with asyncio.TaskGroup() as tasks:
-            read = tasks.create_task(redis.xread(streams, count=1, block=1000 * _BELL_SECONDS))
+            read = tasks.create_task(command)
             await wait_for_any(read, seconds=len(streams) * _SECONDS_PER_KEY)
             change = tasks.create_task(self._has_new_keys.wait())
             await wait_for_any(read, change, seconds=_RING_SECONDS)
             change.cancel()
             if not read.done():
-                ring = redis.pipeline().xadd(bell, {"ring": 1}, maxlen=1, approximate=False)
-                await ring.expire(bell, _BELL_SECONDS).execute()
+                ring = redis.pipeline()
+                ring.xadd(bell, {"ring": 1}, maxlen=1, approximate=False)
+                ring.expire(bell, _BELL_SECONDS)
+                await ring.execute()
         if not read.result():
             raise RedisError("The bell was rung on another server than the one that is read.")
         return read.result()
