@@ -20,7 +20,7 @@ REDIS_OPTIONS: dict[str, Any] = {
     "driver_info": None,
     "socket_timeout": 5,
     "socket_connect_timeout": 2,
-    "max_connections": 10_000,  # one for each client that waits for a job
+    "max_connections": 10_000,  # a thread that finds none free would fail, and not wait
 }
 
 
