@@ -13,7 +13,7 @@ from fisherlens.core.errors import InvalidInput
 from fisherlens.tables.options import parse_read_options
 from fisherlens.tables.reading import read_rows
 from fisherlens.tables.table import JobColumns
-from fisherlens.tables.writing import write_csv
+from fisherlens.tables.writing import csv_pieces
 from tests.tables.files import LIMITS, as_file, rows, text
 
 NAN = np.nan
@@ -143,5 +143,5 @@ def test_a_stray_delimiter_is_not_imputed_as_a_feature():
 
 
 def test_a_row_with_no_answer_is_no_blank_line():
-    written = write_csv({"component_1": np.array([1.5, NAN, 2])})
+    written = b"".join(csv_pieces({"component_1": np.array([1.5, NAN, 2])}))
     assert len(pd.read_csv(as_file(written))) == 3

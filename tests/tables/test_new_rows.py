@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from fisherlens.core.errors import InvalidInput
 from fisherlens.tables.json_rows import parse_with_rows, rows_from_document, rows_from_json
 from fisherlens.tables.table import JobColumns
-from fisherlens.tables.writing import write_csv
+from fisherlens.tables.writing import csv_pieces
 from tests.tables.files import CLEAN, KINDS, LINES, X, labels_of, read, rows, text
 
 NAN = np.nan
@@ -116,7 +116,7 @@ def test_a_json_body_reads_alike_at_any_size(count):
 
 def test_csv_keeps_full_precision_and_formulas_stay_text():
     numbers = np.array([0.1 + 0.2, 1e-300, NAN, -5.0])
-    written = write_csv({"=name": ["=1+1", "-1", None, ' @a,"b"'], "y": numbers})
+    written = b"".join(csv_pieces({"=name": ["=1+1", "-1", None, ' @a,"b"'], "y": numbers}))
     header, *body = csv.reader(io.StringIO(written.decode()))
     assert header == ["'=name", "y"]
     assert [row[0] for row in body] == ["'=1+1", "-1", "", '\' @a,"b"']

@@ -20,15 +20,16 @@ from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.core.refusals import given
 from fisherlens.jobs.blobs.folder import disk_errors
 from fisherlens.jobs.idempotency import Key
-from fisherlens.tables.json_rows import parse_object
+from fisherlens.tables.formats.json_objects import parse_object
 
 _IN_MEMORY_BYTES = 32 * 2**20
-_HEAVY_BYTES = 4 * 2**20
+_PARSED_FOR_KEY_BYTES = 4 * 2**20  # a larger body is not worth parsing twice
 _FORM_BYTES = 2**20  # for a form's own fields and boundaries
 
 
 @dataclass(slots=True)
 class Body:
+    owner: str
     fields: dict[str, Any]  # from the query string and the form; blank ones are left out
     json: bytes | None = None
     files: dict[str, BinaryIO] = field(default_factory=dict)
@@ -41,10 +42,11 @@ class Body:
             raise InvalidInput("missing_file", "Send the table as the form field `file`.")
         return self.files["file"]
 
-    async def work[T](self, service: Service, function: Callable[[], T]) -> T:
-        """Run what is to be done with this body, off the event loop."""
-        limiter = service.heavy_work if self.size > _HEAVY_BYTES else None
-        return await run_sync(function, limiter=limiter)
+    async def work[T](
+        self, service: Service, function: Callable[[], T], *, quick: bool = False
+    ) -> T:
+        """Run what is to be done with this body. It may be started twice: see `turns`."""
+        return await service.turns.run(self.owner, function, self.size, quick=quick)
 
     def key(self, request: Request) -> Key | None:
         """The request's Idempotency-Key, with a digest of all that decides what it makes."""
@@ -52,13 +54,13 @@ class Body:
         if not text:
             return None
         parts = [request.scope["path"], self.fields]
-        if self.json is not None and self.size > _HEAVY_BYTES:
+        if self.json is not None and self.size > _PARSED_FOR_KEY_BYTES:
             parts.append(hashlib.sha256(self.json).hexdigest())
         elif self.json is not None:  # the order of its keys and its spacing make no difference
             parts.append(parse_object(self.json))
         for name, file in sorted(self.files.items()):
-            parts.append([name, hashlib.file_digest(cast(Any, file), "sha256").hexdigest()])
             file.seek(0)
+            parts.append([name, hashlib.file_digest(cast(Any, file), "sha256").hexdigest()])
         canonical = orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)
         return Key(text, hashlib.sha256(canonical).hexdigest())
 
@@ -69,7 +71,7 @@ def is_json(request: Request) -> bool:
 
 async def receive_json(request: Request) -> Body:
     data = await receive_bytes(request, "max_json_bytes")
-    return Body(query_fields(request), json=data, size=len(data))
+    return Body(request.scope["owner"], query_fields(request), json=data, size=len(data))
 
 
 async def receive_bytes(request: Request, setting: str) -> bytes:
@@ -98,7 +100,7 @@ async def _receive_form(request: Request, cleanup: AsyncExitStack) -> Body:
     except (MultiPartException, ValueError, LookupError) as error:
         raise InvalidInput("invalid_form", f"The form cannot be read: {error}") from error
     cleanup.push_async_callback(form.close)
-    body = Body(query_fields(request))
+    body = Body(request.scope["owner"], query_fields(request))
     seen = set()
     for name, value in form.multi_items():
         if name in seen:
@@ -133,7 +135,7 @@ async def _receive_file(request: Request, cleanup: AsyncExitStack) -> Body:
             await run_sync(file.write, chunk)
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    return Body(query_fields(request), files={"file": file}, size=size)
+    return Body(request.scope["owner"], query_fields(request), files={"file": file}, size=size)
 
 
 async def _stream(request: Request, setting: str, allowance: int = 0) -> Any:

@@ -1,11 +1,14 @@
 """The models that an API process has loaded."""
 
 import time
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from dataclasses import dataclass, replace
 
+import numpy as np
+from anyio import Lock
 from anyio.to_thread import run_sync
 
+from fisherlens.api.footprint import footprint
 from fisherlens.core.model.model import Model
 from fisherlens.jobs.outputs import job_columns, read_model
 from fisherlens.jobs.records import StoredJob
@@ -13,7 +16,6 @@ from fisherlens.jobs.store import Store
 from fisherlens.tables.table import JobColumns
 
 _CACHE_BYTES = 512 * 2**20
-_ENTRY_BYTES = 2**16  # roughly what a model takes beyond its file's size
 _TRUST_SECONDS = 0.5  # for how long another process's delete can go unseen
 
 
@@ -21,7 +23,8 @@ _TRUST_SECONDS = 0.5  # for how long another process's delete can go unseen
 class Served:
     model: Model
     columns: JobColumns
-    size: int
+    longest_label: int
+    size: int  # in memory
     checked_at: float
 
 
@@ -32,6 +35,7 @@ class ModelCache:
         self._store = store
         self._entries: OrderedDict[tuple[str, str], Served] = OrderedDict()
         self._size = 0
+        self._loading: defaultdict[str, Lock] = defaultdict(Lock)
 
     async def get(self, owner: str, id: str) -> Model:
         return (await self.served(owner, id)).model
@@ -40,6 +44,13 @@ class ModelCache:
         entry = self._entries.get((owner, id))
         if entry and time.monotonic() - entry.checked_at < _TRUST_SECONDS:
             return entry
+        if entry:
+            return await self._renew(owner, id, entry)
+        # An owner loads one model at a time, so many requests for one load it just once.
+        async with self._loading[owner]:
+            return self._entries.get((owner, id)) or await self._renew(owner, id, None)
+
+    async def _renew(self, owner: str, id: str, entry: Served | None) -> Served:
         try:
             entry = await run_sync(self._check_or_load, owner, id, entry)
         finally:
@@ -59,5 +70,8 @@ class ModelCache:
         job = self._store.get(StoredJob, owner, id)
         if known:
             return replace(known, checked_at=checked_at)
-        model, size = read_model(self._store, job)
-        return Served(model, job_columns(job, model), size + _ENTRY_BYTES, checked_at)
+        model, _ = read_model(self._store, job)
+        # What a model derives for its first answer is then counted, and not made on the loop.
+        model.answer(np.zeros((1, len(model.features))))
+        longest_label = max(map(len, model.classes))
+        return Served(model, job_columns(job, model), longest_label, footprint(model), checked_at)

@@ -4,16 +4,17 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, get_args
 
-import numpy as np
-import orjson
 from fastapi import Query, Response
 from pydantic import BaseModel
 
+from fisherlens.api.json_pieces import json_pieces, to_json
+from fisherlens.api.spooling import Pieces, spooled
+from fisherlens.api.turns import has_turn
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.jobs.blobs.base import chunks
 from fisherlens.jobs.replies import WARNINGS_HEADER
-from fisherlens.tables.writing import write_csv
+from fisherlens.tables.writing import csv_pieces
 
 Format = Literal["json", "csv", "npy"]
 FormatQuery = Annotated[Format, Query(description="npy holds the numbers alone")]
@@ -23,6 +24,7 @@ FORMATS = get_args(Format)
 JSON = "application/json"
 CSV = "text/csv"
 NPY = "application/x-npy"
+NUMBER_BYTES = 24  # in a reply, at most
 
 
 def parse_format(text: Any) -> Format:
@@ -32,9 +34,10 @@ def parse_format(text: Any) -> Format:
 
 
 def json_reply(document: Any) -> Response:
-    """NaN, which marks a row with gaps, is written as null."""
-    data = orjson.dumps(document, np.ascontiguousarray, orjson.OPT_SERIALIZE_NUMPY)
-    return Response(data, media_type=JSON)
+    """Work that has needed no turn has a small reply, which is quicker to write at once."""
+    if has_turn():
+        return spooled(json_pieces(document), JSON)
+    return Response(to_json(document), media_type=JSON)
 
 
 def shape_reply(
@@ -45,17 +48,17 @@ def shape_reply(
 
 def csv_reply(name: str, columns: Mapping[str, Texts | Floats | Integers | None]) -> Response:
     present = {title: values for title, values in columns.items() if values is not None}
-    return download(write_csv(present), f"{name}.csv", CSV)
+    return download(csv_pieces(present), f"{name}.csv", CSV)
 
 
 def npy_reply(name: str, array: Floats) -> Response:
-    return download(b"".join(chunks(array)), f"{name}.npy", NPY)
+    return download(chunks(array), f"{name}.npy", NPY)
 
 
-def download(data: bytes, name: str, media_type: str) -> Response:
+def download(pieces: Pieces, name: str, media_type: str) -> Response:
     """`name` is the service's own text, never a user's."""
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(data, headers=headers, media_type=media_type)
+    return spooled(pieces, media_type, headers)
 
 
 def with_warnings_header(reply: Response, warnings: list[str]) -> Response:

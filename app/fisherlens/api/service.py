@@ -1,13 +1,14 @@
 """What one API process holds, and the part of it that one request may use."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
-from anyio import CapacityLimiter
 from fastapi import Depends, Path, Request
 
 from fisherlens.api.model_cache import ModelCache
 from fisherlens.api.news import News
+from fisherlens.api.turns import Turns, claim
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.records import StoredDataset, StoredJob
 from fisherlens.processes import count_cores
@@ -20,10 +21,11 @@ class Service:
         self.settings = settings
         self.backend = Backend(settings)
         self.models = ModelCache(self.backend.store)
-        self.limits = Limits(settings.max_upload_bytes, settings.max_columns, settings.max_classes)
+        self.limits = Limits(
+            settings.max_upload_bytes, settings.max_columns, settings.max_classes, claim
+        )
         self.news = News(settings)
-        # Large bodies take turns, which bounds memory and leaves threads free for polling.
-        self.heavy_work = CapacityLimiter(max(2, count_cores()))
+        self.turns = Turns(max(2, count_cores()), settings.max_upload_bytes)
         self.closing = False
 
 
@@ -35,6 +37,10 @@ class Caller:
     @property
     def backend(self) -> Backend:
         return self.service.backend
+
+    async def work[T](self, function: Callable[[], T], size: int = 0) -> T:
+        """Run it off the event loop, and in a turn if it takes or claims much memory."""
+        return await self.service.turns.run(self.owner, function, size)
 
     def job(self, id: str) -> StoredJob:
         return self.backend.store.get(StoredJob, self.owner, id)

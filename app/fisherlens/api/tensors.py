@@ -1,19 +1,26 @@
 """The Open Inference Protocol's messages, with Triton's extension for binary tensors."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import batched, chain
 from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from fastapi import Response
 from pydantic import BaseModel, Field, NonNegativeInt
 
+from fisherlens.api.json_pieces import json_pieces, to_json
 from fisherlens.api.replies import json_reply
+from fisherlens.api.spooling import Pieces, spooled
+from fisherlens.api.turns import has_turn
 from fisherlens.core import refusals
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.options.answers import Reject
-from fisherlens.tables.json_rows import parse_object, rows_from_json
+from fisherlens.tables.formats.arrays import matrix_from_lists
+from fisherlens.tables.formats.json_objects import parse_object
+from fisherlens.tables.json_rows import rows_from_json
+from fisherlens.tables.writing import row_blocks
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 BINARY = "application/octet-stream"
@@ -24,6 +31,7 @@ Datatype = Literal[
 ]
 type Values = Floats | list[str]
 
+_PIECE_BYTES = 2**20
 _DTYPES = {
     name: np.dtype(name.lower().replace("fp", "float")).newbyteorder("<")
     for name in get_args(Datatype)
@@ -110,7 +118,7 @@ def read_input(tensor: Input, binary: memoryview, features: Sequence[str]) -> Fl
     rows = tensor.data
     if rows and not isinstance(rows[0], list):
         _check_count(tensor, len(rows), size, "values")
-        rows = [rows[start : start + width] for start in range(0, size, width)]
+        return matrix_from_lists(batched(rows, width, strict=True), width)
     _check_count(tensor, len(rows), size // width, "rows")
     return rows_from_json(rows, features).X
 
@@ -128,7 +136,7 @@ def tensors_reply(
     head: dict[str, Any], values: Mapping[OutputName, Values], wanted: Mapping[OutputName, bool]
 ) -> Response:
     outputs = []
-    parts = []
+    binary = []
     for name, is_binary in wanted.items():
         tensor = values[name]
         if isinstance(tensor, list):
@@ -136,16 +144,40 @@ def tensors_reply(
         else:
             output = {"name": name, "datatype": "FP64", "shape": tensor.shape}
         if is_binary:
-            parts.append(_as_binary(tensor))
-            output["parameters"] = {"binary_data_size": len(parts[-1])}
+            binary.append(_binary_pieces(tensor))
+            output["parameters"] = {"binary_data_size": _binary_size(tensor)}
         else:
             output["data"] = tensor if isinstance(tensor, list) else tensor.ravel()
         outputs.append(output)
-    reply = json_reply(head | {"outputs": outputs})
-    if not parts:
-        return reply
-    headers = {HEADER_LENGTH: str(len(reply.body))}
-    return Response(b"".join([reply.body, *parts]), headers=headers, media_type=BINARY)
+    document = head | {"outputs": outputs}
+    if not binary:
+        return json_reply(document)
+    written = _Counted(json_pieces(document) if has_turn() else [to_json(document)])
+    reply = spooled(chain(written, *binary), BINARY)
+    reply.headers[HEADER_LENGTH] = str(written.size)
+    return reply
+
+
+class _Counted:
+    """Pieces, and the size of those that have passed."""
+
+    def __init__(self, pieces: Pieces) -> None:
+        self._pieces = pieces
+        self.size = 0
+
+    def __iter__(self) -> Iterator[bytes | memoryview]:
+        for piece in self._pieces:
+            self.size += len(piece)
+            yield piece
+
+
+def _binary_size(tensor: Values) -> int:
+    return sum(map(len, _binary_pieces(tensor))) if isinstance(tensor, list) else tensor.nbytes
+
+
+def _binary_pieces(tensor: Values) -> Iterator[bytes]:
+    for block in row_blocks([tensor], _PIECE_BYTES):
+        yield _as_binary(tensor[block])
 
 
 def _as_binary(tensor: Values) -> bytes:

@@ -26,6 +26,8 @@ def parse[M: BaseModel](
 ) -> M:
     try:
         return shape.model_validate(values)
+    except RecursionError:  # from a field that holds JSON as text
+        raise InvalidInput(code, "A field's JSON is nested too deeply. Give it flat.") from None
     except ValidationError as error:
         fault = _main_fault(error.errors())
         if isinstance(refusal := fault.get("ctx", {}).get("error"), InvalidInput):

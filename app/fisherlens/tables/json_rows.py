@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import orjson
 import simdjson
 
 from fisherlens.core.data.features import match_names, positions
@@ -13,6 +12,7 @@ from fisherlens.core.data.names import repeated_names, unique_names
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.wording import listed, quoted
 from fisherlens.tables.formats.arrays import matrix_from_lists
+from fisherlens.tables.formats.json_objects import as_python, check_depth, has_more, parse_object
 from fisherlens.tables.names import is_id_name
 from fisherlens.tables.table import Rows
 
@@ -21,18 +21,8 @@ _LARGEST_KEPT = 2**25  # a parser is twice as fast when reused, but holds on to 
 _kept = threading.local()
 
 
-def parse_object(body: bytes) -> dict[str, Any]:
-    try:
-        document = orjson.loads(body)
-    except orjson.JSONDecodeError as error:
-        raise InvalidInput("invalid_json", f"The body is not valid JSON: {error}.") from None
-    if not isinstance(document, dict):
-        raise InvalidInput("invalid_json", "The body must be a JSON object.")
-    return document
-
-
 def parse_with_rows(body: bytes) -> dict[str, Any]:
-    """The same, but `X` is an array already if it is many rows of plain numbers."""
+    """A JSON object, whose `X` is an array already if it is many rows of plain numbers."""
     return (_plain_document(body) if len(body) > _SMALL else None) or parse_object(body)
 
 
@@ -79,27 +69,15 @@ def _plain_document(body: bytes) -> dict[str, Any] | None:
         rows = parsed["X"]
         flat = np.frombuffer(rows.as_buffer(of_type="d"))
         widths = {len(row) for row in rows}
-        document = {key: _as_python(parsed[key]) for key in parsed if key != "X"}
+        document = {key: as_python(parsed[key]) for key in parsed if key != "X"}
+        check_depth(document)
         lists = 1 + len(rows) + sum(isinstance(value, list) for value in document.values())
-        if len(widths) == 1 and flat.size and not _has_more_lists(body, lists):
+        # The parser flattens any lists within rows.
+        if len(widths) == 1 and flat.size and not has_more(body, b"[", lists):
             return document | {"X": flat.reshape(len(rows), *widths)}
     except ValueError, TypeError, LookupError, AttributeError, RuntimeError:
         pass  # gaps, objects or a fault, all of which the general path deals with
     return None
-
-
-def _as_python(value: Any) -> Any:
-    if isinstance(value, simdjson.Array):
-        return value.as_list()
-    return value.as_dict() if isinstance(value, simdjson.Object) else value
-
-
-def _has_more_lists(body: bytes, count: int) -> bool:
-    """The parser flattens lists within rows. Searching for each is far faster than counting."""
-    place = -1
-    for _ in range(count):
-        place = body.find(b"[", place + 1)
-    return body.find(b"[", place + 1) >= 0
 
 
 def _from_objects(objects: list[Any], features: Sequence[str]) -> Rows:

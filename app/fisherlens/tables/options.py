@@ -1,6 +1,6 @@
 """What a user can say about a file, and the limits that it is held to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
@@ -12,6 +12,8 @@ from fisherlens.core.options.gaps import MissingValues
 from fisherlens.core.options.lists import Text
 
 Mark = Literal["point", "comma"]
+
+_IN_PARTS = "Upload it in several parts, and fit them as shards."
 
 
 class Hints(NamedTuple):
@@ -104,14 +106,17 @@ class Limits:
     max_bytes: int = 2**31  # after unpacking
     max_columns: int = 1_000_000
     max_classes: int = 10_000
+    claim: Callable[[int], None] = lambda size: None  # hears of each size that is allowed
 
-    def check_bytes(self, size: int) -> None:
+    def check_bytes(self, size: int, remedy: str = _IN_PARTS) -> None:
+        """Called before so many bytes are unpacked."""
         if size > self.max_bytes:
             raise TooLarge(
                 "table_too_large",
-                f"Unpacked, the table takes more than the limit of {self.max_bytes:,} bytes. "
-                "Upload it in several parts, and fit them as shards.",
+                f"Unpacked, the table takes more than the limit of {self.max_bytes:,} bytes "
+                f"(FISHERLENS_MAX_UPLOAD_BYTES). {remedy}",
             )
+        self.claim(size)
 
     def check_columns(self, count: int) -> None:
         if count > self.max_columns:

@@ -14,13 +14,13 @@ from fisherlens.api.model_cache import Served
 from fisherlens.api.queries import refuse_unknown
 from fisherlens.api.replies import JSON
 from fisherlens.api.routes import health
-from fisherlens.api.routes.new_rows import check_prediction_size, is_quick
-from fisherlens.api.service import Service, service_of
+from fisherlens.api.routes.new_rows import claim_prediction, claim_projection, is_quick
+from fisherlens.api.service import service_of
 from fisherlens.api.tensors import BINARY, HEADER_LENGTH, OutputName, Tensor, Values
+from fisherlens.api.turns import LIGHT_BYTES, claim
 from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.jobs.errors import NotFound
 from fisherlens.jobs.outputs import labels_at
-from fisherlens.tables.table import Rows
 
 router = APIRouter(prefix="/v2", tags=["open inference"])
 direct_router = APIRouter(prefix="/v2", tags=["open inference"])  # see `Gate`
@@ -124,14 +124,12 @@ async def infer(request: Request) -> Response:
     served = await _served(request)
     setting = "max_upload_bytes" if HEADER_LENGTH in request.headers else "max_json_bytes"
     data = await receive_bytes(request, setting)
-    body = Body({}, size=len(data))
-    if request.headers.get("content-encoding", "identity") != "identity":
-        limit = service.settings.max_json_bytes
-        data = await body.work(service, lambda: _unpacked(data, limit))
-        body.size = len(data)
-    if is_quick(body, served.model):
-        return _answer(request, service, served, data)
-    return await body.work(service, lambda: _answer(request, service, served, data))
+    body = Body(request.scope["owner"], {}, size=len(data))
+    if request.headers.get("content-encoding", "identity") == "identity":
+        quick = is_quick(body, served.model)
+        return await body.work(service, lambda: _answer(request, served, data), quick=quick)
+    limit = service.settings.max_json_bytes
+    return await body.work(service, lambda: _answer(request, served, _unpacked(data, limit)))
 
 
 async def _served(request: Request) -> Served:
@@ -142,7 +140,8 @@ async def _served(request: Request) -> Served:
     )
 
 
-def _answer(request: Request, service: Service, served: Served, data: bytes) -> Response:
+def _answer(request: Request, served: Served, data: bytes) -> Response:
+    service = service_of(request)
     model = served.model
     split = _json_length(request, len(data), service.settings.max_json_bytes)
     message = tensors.parse_request(data[:split])
@@ -150,10 +149,11 @@ def _answer(request: Request, service: Service, served: Served, data: bytes) -> 
     wanted = message.wanted()
     values: dict[OutputName, Values]
     if wanted.keys() == {"Y"}:
+        claim_projection(model, len(X))
         values = {"Y": model.transform(X)}
         warnings = model.drift_warnings(X)
     else:
-        check_prediction_size(model, Rows(X), service.limits)
+        claim_prediction(model, len(X), served.longest_label, service.limits)
         answer = model.answer(X, message.parameters.reject if message.parameters else None)
         values = {
             "Y": answer.Y,
@@ -180,8 +180,12 @@ def _json_length(request: Request, size: int, limit: int) -> int:
 
 
 def _unpacked(data: bytes, limit: int) -> bytes:
+    stream = zlib.decompressobj(zlib.MAX_WBITS | 32)
     try:
-        unpacked = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(data, limit + 1)
+        unpacked = stream.decompress(data, min(limit, LIGHT_BYTES) + 1)
+        claim(len(unpacked))
+        if len(unpacked) <= limit:
+            unpacked += stream.decompress(stream.unconsumed_tail, limit + 1 - len(unpacked))
     except zlib.error as error:
         detail = f"The body is not gzip or deflate ({error}). Send it without Content-Encoding."
         raise InvalidInput("invalid_encoding", detail) from error

@@ -10,6 +10,7 @@ from fisherlens.api.bodies import Body, is_json, receive, receive_json
 from fisherlens.api.model_cache import Served
 from fisherlens.api.queries import with_body_fields
 from fisherlens.api.replies import (
+    NUMBER_BYTES,
     Format,
     components,
     csv_reply,
@@ -21,6 +22,7 @@ from fisherlens.api.replies import (
 )
 from fisherlens.api.service import Service, service_of
 from fisherlens.api.shapes import Prediction, ProjectedRows
+from fisherlens.api.turns import claim
 from fisherlens.api.uploads import ARRAYS
 from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.core.model.answer import gap_reasons
@@ -42,6 +44,7 @@ class Wish(NamedTuple):
     format: Format
     reject: Any
     limits: Limits
+    longest_label: int
 
 
 Reply = Callable[[Model, Rows, Wish], Response]
@@ -66,9 +69,8 @@ async def _answer(request: Request, reply: Reply) -> Response:
         async with receive(request) as body:
             return await body.work(service, lambda: _work(service, served, body, reply))
     body = await receive_json(request)
-    if is_quick(body, served.model):
-        return _work(service, served, body, reply)
-    return await body.work(service, lambda: _work(service, served, body, reply))
+    quick = is_quick(body, served.model)
+    return await body.work(service, lambda: _work(service, served, body, reply), quick=quick)
 
 
 def is_quick(body: Body, model: Model) -> bool:
@@ -77,23 +79,23 @@ def is_quick(body: Body, model: Model) -> bool:
 
 
 def _work(service: Service, served: Served, body: Body, reply: Reply) -> Response:
-    format = parse_format(body.fields.pop("format", "json"))
+    fields = dict(body.fields)
+    format = parse_format(fields.pop("format", "json"))
     if body.json is None:
-        reject = body.fields.pop("reject", None)
-        options = parse_read_options(body.fields)
+        reject = fields.pop("reject", None)
+        options = parse_read_options(fields)
         _check_missing(options, served.model)
         codes = split_list(options.missing_values)
         rows = read_rows(body.file, served.columns, options, service.limits)
     else:
         document = parse_with_rows(body.json)
-        fields = {name: value for name, value in document.items() if name not in ARRAYS}
-        fields = with_body_fields(body.fields, fields) if fields else body.fields
+        if others := {name: value for name, value in document.items() if name not in ARRAYS}:
+            fields = with_body_fields(fields, others)
         reject = fields.pop("reject", None)
         codes = _codes(fields) if fields else []
         rows = rows_from_document(document, served.model.features)
-    return reply(
-        served.model.with_missing_values(codes), rows, Wish(format, reject, service.limits)
-    )
+    wish = Wish(format, reject, service.limits, served.longest_label)
+    return reply(served.model.with_missing_values(codes), rows, wish)
 
 
 def _check_missing(options: ReadOptions, model: Model) -> None:
@@ -113,6 +115,7 @@ def _codes(fields: dict[str, Any]) -> list[str]:
 def _projected(model: Model, rows: Rows, wish: Wish) -> Response:
     if wish.reject is not None:
         raise InvalidInput("unused_option", "Every row is projected. Give `reject` to predict.")
+    claim_projection(model, len(rows.X))
     Y = model.transform(rows.X)
     warnings = model.drift_warnings(rows.X)
     if wish.format == "json":
@@ -126,7 +129,7 @@ def _projected(model: Model, rows: Rows, wish: Wish) -> Response:
 
 
 def _predicted(model: Model, rows: Rows, wish: Wish) -> Response:
-    check_prediction_size(model, rows, wish.limits)
+    claim_prediction(model, len(rows.X), wish.longest_label, wish.limits)
     answer = model.answer(rows.X, wish.reject)
     if wish.format == "npy":
         return with_warnings_header(
@@ -154,8 +157,20 @@ def _predicted(model: Model, rows: Rows, wish: Wish) -> Response:
     return with_warnings_header(csv_reply("predictions", columns), answer.warnings)
 
 
-def check_prediction_size(model: Model, rows: Rows, limits: Limits) -> None:
-    most = limits.max_bytes // (8 * len(model.classes))
-    if len(rows.X) > most:
-        detail = f"With {len(model.classes):,} classes, send at most {most:,} rows at a time."
-        raise TooLarge("reply_too_large", detail)
+def claim_projection(model: Model, count: int) -> None:
+    claim(count * model.W.shape[1] * NUMBER_BYTES)
+
+
+def claim_prediction(model: Model, count: int, longest_label: int, limits: Limits) -> None:
+    """Each row gets a probability for each class, and a label, however few bytes it came in."""
+    classes = len(model.classes)
+    most = limits.max_bytes // max(8 * classes, longest_label)
+    if count > most:
+        raise TooLarge(
+            "reply_too_large",
+            f"The answers would take over {limits.max_bytes:,} bytes "
+            f"(FISHERLENS_MAX_UPLOAD_BYTES). With this job's {classes:,} classes, "
+            f"send at most {most:,} rows at a time.",
+        )
+    numbers = count * (classes + model.W.shape[1])
+    claim(numbers * NUMBER_BYTES + (count + classes) * longest_label)

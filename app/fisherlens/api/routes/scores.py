@@ -8,9 +8,11 @@ from fastapi import APIRouter, Request, Response
 from fisherlens.api import spec
 from fisherlens.api.bodies import Body, receive
 from fisherlens.api.model_cache import Served
-from fisherlens.api.replies import shape_reply
+from fisherlens.api.replies import json_reply
+from fisherlens.api.routes.results import fitted_rows
 from fisherlens.api.service import Caller, JobId, Who
 from fisherlens.api.shapes import ScoreReply
+from fisherlens.api.turns import claim
 from fisherlens.api.uploads import Upload
 from fisherlens.core.data.sample import Sample
 from fisherlens.core.errors import InvalidInput
@@ -23,7 +25,8 @@ from fisherlens.core.result import Score
 from fisherlens.core.wording import listed
 from fisherlens.jobs.datasets import load_sample
 from fisherlens.jobs.incomplete import Restoring
-from fisherlens.jobs.outputs import Projection, labels_at, read_projection
+from fisherlens.jobs.outputs import Projection, labels_at
+from fisherlens.jobs.records import StoredDataset
 
 _FEW_SEEN = 0.05  # of the rows
 
@@ -35,7 +38,7 @@ async def score(request: Request, who: Who, id: JobId) -> Response:
     """The error on labelled rows: a file, `{X, y}`, or `{dataset}`. A rejected row is an error."""
     served = await who.service.models.served(who.owner, id)
     async with receive(request) as body:
-        return shape_reply(await body.work(who.service, lambda: _score(who, id, served, body)))
+        return await body.work(who.service, lambda: json_reply(_score(who, id, served, body)))
 
 
 def _score(who: Caller, id: str, served: Served, body: Body) -> ScoreReply:
@@ -52,12 +55,15 @@ def _score(who: Caller, id: str, served: Served, body: Body) -> ScoreReply:
     else:
         _check_dataset(dataset_id, upload)
         record = who.dataset(dataset_id)
+        claim(_loaded_bytes(record))
         restoring = Restoring.of(who.backend.store, record, model)
         sample = restoring.sample(load_sample(who.backend.store, record))
         warnings = restoring.description().warnings
     if not sample.classes:
         detail = f"No row has a label. Name their column with `label`; the job's was {job.label!r}."
         raise InvalidInput("no_labels", detail)
+    classes = len(model.classes) + len(sample.classes)
+    claim(8 * classes * (len(sample.y) + classes))  # the likelihoods, and the confusion matrix
     sample, left_out = usable_rows(as_seen_by(model, sample))
     answer = model.answer(_filled(sample, model), reject, probabilities=False)
     found = model.score_answer(answer, labels_at(sample.classes, sample.y), sample.weights)
@@ -65,8 +71,13 @@ def _score(who: Caller, id: str, served: Served, body: Body) -> ScoreReply:
     if dataset_id in job.datasets:
         warnings.append("The job was fitted to these rows: this is a training error.")
     else:
-        warnings += _seen_rows(answer.Y, read_projection(who.backend.store, job))
+        warnings += _seen_rows(answer.Y, fitted_rows(who, id, served))
     return ScoreReply(**dict(found), warnings=warnings)
+
+
+def _loaded_bytes(record: StoredDataset) -> int:
+    table = record.description
+    return 8 * (table.n_samples + table.dropped_rows) * len(table.features)
 
 
 def _filled(sample: Sample, model: Model) -> Floats:

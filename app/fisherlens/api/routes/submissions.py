@@ -27,7 +27,7 @@ from fisherlens.jobs.submission import (
     take_order,
 )
 from fisherlens.jobs.views import view_job, view_queued
-from fisherlens.tables.json_rows import parse_object
+from fisherlens.tables.formats.json_objects import parse_object
 
 router = APIRouter(
     prefix="/v1",

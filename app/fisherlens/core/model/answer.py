@@ -31,7 +31,7 @@ class Reason(StrEnum):
 def gap_reasons(Y: Floats) -> list[Reason | None]:
     """For each row, why it has no projection; None if it has one."""
     reasons: list[Reason | None] = [None] * len(Y)
-    for row in np.isnan(Y[:, 0]).nonzero()[0].tolist():
+    for row in np.isnan(Y[:, 0]).nonzero()[0]:
         reasons[row] = Reason.GAP
     return reasons
 
@@ -59,7 +59,7 @@ class Answer:
     def reasons(self) -> list[Reason | None]:
         """For each row, why it has no label; None if it has one."""
         reasons: list[Reason | None] = [None] * len(self.places)
-        for row in (self.places == UNLABELLED).nonzero()[0].tolist():
+        for row in (self.places == UNLABELLED).nonzero()[0]:
             reasons[row] = Reason.ATYPICAL if self.typicality[row] > 0 else Reason.GAP
         for row in self.far_rows:
             reasons[row] = Reason.FAR

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import cache
 from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
@@ -97,7 +97,7 @@ def _exact_number(text: str) -> float:
     return number if number_text(number) == text else math.nan
 
 
-def matrix_from_lists(rows: Sequence[Any], width: int) -> Floats:
+def matrix_from_lists(rows: Iterable[Any], width: int) -> Floats:
     """Rows of `width` numbers, in which None is a gap."""
     pack = struct.Struct(f"{width}d").pack  # twice as fast as numpy, and refuses numbers in quotes
     data = bytearray()
@@ -106,7 +106,7 @@ def matrix_from_lists(rows: Sequence[Any], width: int) -> Floats:
             data += pack(*row)
         except struct.error, TypeError, OverflowError:
             data += pack(*_checked_row(row, i, width))
-    return np.ndarray((len(rows), width), float, data)
+    return np.ndarray((len(data) // (8 * width), width), float, data)
 
 
 def _checked_row(row: Any, index: int, width: int) -> list[float]:
