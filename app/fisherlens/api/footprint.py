@@ -7,14 +7,23 @@ from typing import Any
 
 import numpy as np
 
+_FLOAT_BYTES = 32  # as the allocator rounds it
 
-def footprint(value: Any) -> int:
-    """Bytes, with all that it refers to. What is shared counts each time, so this errs high."""
-    if isinstance(value, type | Enum):  # the program's own, and not the object's
-        return 0
-    if isinstance(value, np.ndarray):
-        return value.nbytes
-    size = sys.getsizeof(value)
-    if isinstance(value, list) and value and isinstance(value[0], float):  # may be millions
-        return size + len(value) * sys.getsizeof(value[0])
-    return size + sum(footprint(part) for part in gc.get_referents(value))
+
+def footprint(root: Any) -> int:
+    """Bytes, with all that it refers to."""
+    size = 0
+    seen = set()
+    waiting = [root]
+    while waiting:
+        value = waiting.pop()
+        if id(value) in seen or isinstance(value, type | Enum):  # which are the program's own
+            continue
+        size += value.nbytes if isinstance(value, np.ndarray) else sys.getsizeof(value)
+        if not isinstance(value, str):  # too many to remember, and seldom shared
+            seen.add(id(value))
+        if isinstance(value, list) and value and isinstance(value[0], float):  # may be millions
+            size += len(value) * _FLOAT_BYTES
+        else:
+            waiting += gc.get_referents(value)
+    return size

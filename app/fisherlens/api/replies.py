@@ -11,10 +11,10 @@ from fisherlens.api.json_pieces import json_pieces, to_json
 from fisherlens.api.spooling import Pieces, spooled
 from fisherlens.api.turns import has_turn
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.jobs.blobs.base import chunks
 from fisherlens.jobs.replies import WARNINGS_HEADER
-from fisherlens.tables.writing import csv_pieces
+from fisherlens.tables.writing import Column, csv_pieces
 
 Format = Literal["json", "csv", "npy"]
 FormatQuery = Annotated[Format, Query(description="npy holds the numbers alone")]
@@ -46,7 +46,7 @@ def shape_reply(
     return Response(shape.model_dump_json(), status, headers, JSON)
 
 
-def csv_reply(name: str, columns: Mapping[str, Texts | Floats | Integers | None]) -> Response:
+def csv_reply(name: str, columns: Mapping[str, Column | None]) -> Response:
     present = {title: values for title, values in columns.items() if values is not None}
     return download(csv_pieces(present), f"{name}.csv", CSV)
 

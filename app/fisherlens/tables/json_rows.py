@@ -10,6 +10,7 @@ import simdjson
 from fisherlens.core.data.features import match_names, positions
 from fisherlens.core.data.names import repeated_names, unique_names
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.wording import listed, quoted
 from fisherlens.tables.formats.arrays import matrix_from_lists
 from fisherlens.tables.formats.json_objects import as_python, check_depth, has_more, parse_object
@@ -22,7 +23,7 @@ _kept = threading.local()
 
 
 def parse_with_rows(body: bytes) -> dict[str, Any]:
-    """A JSON object, whose `X` is an array already if it is many rows of plain numbers."""
+    """A JSON object, whose `X` is an array already if it is many rows of numbers."""
     return (_plain_document(body) if len(body) > _SMALL else None) or parse_object(body)
 
 
@@ -67,7 +68,7 @@ def _plain_document(body: bytes) -> dict[str, Any] | None:
     try:
         parsed = parser.parse(body)
         rows = parsed["X"]
-        flat = np.frombuffer(rows.as_buffer(of_type="d"))
+        flat = _numbers(rows)
         widths = {len(row) for row in rows}
         document = {key: as_python(parsed[key]) for key in parsed if key != "X"}
         check_depth(document)
@@ -76,8 +77,15 @@ def _plain_document(body: bytes) -> dict[str, Any] | None:
         if len(widths) == 1 and flat.size and not has_more(body, b"[", lists):
             return document | {"X": flat.reshape(len(rows), *widths)}
     except ValueError, TypeError, LookupError, AttributeError, RuntimeError:
-        pass  # gaps, objects or a fault, all of which the general path deals with
+        pass  # objects or a fault, which the general path deals with
     return None
+
+
+def _numbers(rows: Any) -> Floats:
+    try:
+        return np.frombuffer(rows.as_buffer(of_type="d"))
+    except TypeError:  # for a gap. Each row's list is freed before the next is made
+        return matrix_from_lists((row.as_list() for row in rows), len(rows[0])).ravel()
 
 
 def _from_objects(objects: list[Any], features: Sequence[str]) -> Rows:

@@ -12,13 +12,14 @@ from fisherlens.api.bodies import Body, receive_bytes
 from fisherlens.api.forms import FILE
 from fisherlens.api.model_cache import Served
 from fisherlens.api.queries import refuse_unknown
-from fisherlens.api.replies import JSON
+from fisherlens.api.replies import JSON, json_reply
 from fisherlens.api.routes import health
 from fisherlens.api.routes.new_rows import claim_prediction, claim_projection, is_quick
-from fisherlens.api.service import service_of
+from fisherlens.api.service import caller_of, service_of
 from fisherlens.api.tensors import BINARY, HEADER_LENGTH, OutputName, Tensor, Values
 from fisherlens.api.turns import LIGHT_BYTES, claim
 from fisherlens.core.errors import InvalidInput, TooLarge
+from fisherlens.core.model.model import Model
 from fisherlens.jobs.errors import NotFound
 from fisherlens.jobs.outputs import labels_at
 
@@ -83,13 +84,22 @@ def is_server_ready(request: Request) -> State:
 
 
 @router.get(_VERSIONED, include_in_schema=False)
-@router.get(_MODEL, openapi_extra=_BY_ID)
-async def describe_model(request: Request) -> ModelMetadata:
-    model = (await _served(request)).model
+@router.get(_MODEL, response_model=ModelMetadata, openapi_extra=_BY_ID)
+async def describe_model(request: Request) -> Response:
+    served = await _served(request)
+
+    def reply() -> Response:
+        claim(sum(map(len, served.model.features + served.model.classes)))
+        return json_reply(_metadata(request.path_params["id"], served.model))
+
+    return await caller_of(request).work(reply)
+
+
+def _metadata(id: str, model: Model) -> ModelMetadata:
     width = len(model.features)
     components = model.W.shape[1]
     return ModelMetadata(
-        name=request.path_params["id"],
+        name=id,
         inputs=[Tensor(name="X", datatype="FP64", shape=[-1, width])],
         outputs=[
             Tensor(name="Y", datatype="FP64", shape=[-1, components]),

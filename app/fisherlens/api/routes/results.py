@@ -19,6 +19,7 @@ from fisherlens.api.shapes import FullResult, Matrix, TrainingRows
 from fisherlens.api.turns import claim
 from fisherlens.core.model.model import Model
 from fisherlens.jobs.outputs import Projection, read_projection
+from fisherlens.tables.writing import Column
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["results"])
 
@@ -75,9 +76,11 @@ def _matrix(model: Model) -> dict[str, object]:
     return {"W": model.W, "center": model.center, "features": model.prepared_features}
 
 
+def w_columns(model: Model) -> dict[str, Column]:
+    return {"feature": model.prepared_features, **components(model.W), "center": model.center}
+
+
 def w_reply(model: Model, format: Format) -> Response:
     if format == "csv":
-        return csv_reply(
-            "W", {"feature": model.prepared_features, **components(model.W), "center": model.center}
-        )
+        return csv_reply("W", w_columns(model))
     return npy_reply("W", model.W) if format == "npy" else json_reply(_matrix(model))

@@ -61,8 +61,8 @@ class Answer:
         reasons: list[Reason | None] = [None] * len(self.places)
         for row in (self.places == UNLABELLED).nonzero()[0]:
             reasons[row] = Reason.ATYPICAL if self.typicality[row] > 0 else Reason.GAP
-        for row in self.far_rows:
-            reasons[row] = Reason.FAR
+        for far in self.far_rows:
+            reasons[far] = Reason.FAR
         return reasons
 
     @property

@@ -1,7 +1,9 @@
 """Matrices: npy, npz, and the lists of a JSON body."""
 
+import itertools
 import math
 import struct
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from typing import IO, Any, NamedTuple
@@ -22,6 +24,8 @@ from fisherlens.tables.names import tidy
 from fisherlens.tables.options import Limits, ReadOptions
 
 NPY_MAGIC = b"\x93NUMPY"
+
+_ITEM_COST = 8  # a Python object takes as long to handle as so many values of an array
 
 
 class _Header(NamedTuple):
@@ -87,8 +91,11 @@ def _label_grid(texts: list[str], options: ReadOptions) -> Grid:
 
 def _factorised(texts: list[str]) -> tuple[list[str], Integers]:
     """The distinct texts, and which of them each one is."""
-    index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-    return list(index), np.fromiter(map(index.__getitem__, texts), np.intp, len(texts))
+    index: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    codes = np.empty(len(texts), np.intp)
+    for block in blocks(len(texts), _ITEM_COST):
+        codes[block] = np.fromiter(map(index.__getitem__, texts[block]), np.intp)
+    return list(index), codes
 
 
 def _exact_number(text: str) -> float:
@@ -101,12 +108,13 @@ def matrix_from_lists(rows: Iterable[Any], width: int) -> Floats:
     """Rows of `width` numbers, in which None is a gap."""
     pack = struct.Struct(f"{width}d").pack  # twice as fast as numpy, and refuses numbers in quotes
     data = bytearray()
-    for i, row in enumerate(rows):
+    count = 0
+    for count, row in enumerate(rows, 1):
         try:
             data += pack(*row)
         except struct.error, TypeError, OverflowError:
-            data += pack(*_checked_row(row, i, width))
-    return np.ndarray((len(data) // (8 * width), width), float, data)
+            data += pack(*_checked_row(row, count - 1, width))
+    return np.ndarray((count, width), float, data)
 
 
 def _checked_row(row: Any, index: int, width: int) -> list[float]:
@@ -132,11 +140,16 @@ def _texts(name: str, items: Any, count: int, noun: str) -> list[str]:
     if not isinstance(items, list | tuple) or len(items) != count:
         detail = f"`{name}` must be a list with an item for each {noun} of X, which has {count:,}."
         raise InvalidInput("invalid_rows", detail)
-    kinds = set(map(type, items))
+    parts = [items[block] for block in blocks(count, _ITEM_COST)]
+    kinds = {kind for part in parts for kind in set(map(type, part))}
     if any(issubclass(kind, list | dict) for kind in kinds):
         raise InvalidInput("invalid_rows", f"Each item of `{name}` must be a string or a number.")
     # Labels repeat. Among several types a cache would take True for 1.
-    return list(map(cache(_text) if len(kinds) == 1 else _text, items))
+    as_text = cache(_text) if len(kinds) == 1 else _text
+    texts: list[str] = []
+    for part in parts:
+        texts += map(as_text, part)
+    return texts
 
 
 def _text(item: Any) -> str:
@@ -150,12 +163,21 @@ def _vector(archive: ZipFile, name: str, limits: Limits) -> list[Any] | None:
     with archive.open(f"{name}.npy") as member:
         shape, _, dtype = _header(member, name, "biufSU", limits)
         array: NDArray[Any] = np.frombuffer(member.read(), dtype).reshape(shape)
-    if dtype.kind == "f":  # by way of text, so that a float32 0.1 is the label 0.1
-        array = array.astype(str).astype(float)
-    items = list(array.ravel().tolist())
-    if dtype.kind == "U":
-        "".join(items).encode()  # refuses code points that are not characters
+    items: list[Any] = []
+    flat = array.ravel()
+    for block in blocks(len(flat), _ITEM_COST):
+        items += _items(flat[block])
     return items
+
+
+def _items(array: NDArray[Any]) -> list[Any]:
+    """Equal values share one object, since labels repeat."""
+    distinct, places = np.unique(array, return_inverse=True)
+    if array.dtype.kind == "f":  # by way of text, so that a float32 0.1 is the label 0.1
+        distinct = distinct.astype(str).astype(float)
+    if array.dtype.kind == "U":
+        "".join(distinct.tolist()).encode()  # refuses code points that are not characters
+    return list(distinct.astype(object)[places])
 
 
 def _matrix_header(file: IO[bytes], limits: Limits) -> _Header:

@@ -4,9 +4,11 @@ from typing import BinaryIO
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from fisherlens.core.numerics.arrays import BLOCK_VALUES
 from fisherlens.tables.formats.failures import refusing_damaged
+from fisherlens.tables.formats.parquet_footer import declared_bytes
 from fisherlens.tables.grid.builder import GridBuilder, id_columns
 from fisherlens.tables.grid.grid import Grid
 from fisherlens.tables.names import tidy
@@ -21,20 +23,18 @@ def read_parquet(file: BinaryIO, options: ReadOptions, limits: Limits) -> Grid:
         schema = scan.collect_schema()
         limits.check_columns(len(schema))
         height = scan.select(pl.len()).collect().item()
-        limits.check_bytes(8 * height * len(schema))
+        _check_size(file, scan, 8 * height * len(schema), limits)
         header = [tidy(name) for name in schema]
         builder = GridBuilder(header, len(header), height, options, limits)
         numeric = [dtype.is_numeric() for dtype in schema.values()]
         textual = sorted(
             id_columns(header).union(j for j, is_so in enumerate(numeric) if not is_so)
         )
-        done = size = 0
-        for batch in scan.collect_batches(
+        done = 0
+        for batch in _without_opaque(scan).collect_batches(
             chunk_size=max(_FEWEST_ROWS, BLOCK_VALUES // len(header))
         ):
-            size += int(batch.estimated_size())
-            limits.check_bytes(size)
-            texts = {j: _as_text(batch.to_series(j)) for j in textual}
+            texts = {j: batch.to_series(j).cast(pl.String) for j in textual}
             block = builder.add_columns(texts, np.arange(done, done + batch.height) + 1)
             for j, column in enumerate(batch):
                 if j not in texts:
@@ -43,7 +43,24 @@ def read_parquet(file: BinaryIO, options: ReadOptions, limits: Limits) -> Grid:
     return builder.build()
 
 
-def _as_text(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-        return pl.repeat(f"({column.dtype.base_type()})", len(column), eager=True)
-    return column.cast(pl.String)
+def _check_size(file: BinaryIO, scan: pl.LazyFrame, cell_bytes: int, limits: Limits) -> None:
+    """Each step makes the next one safe to take."""
+    limits.check_bytes(cell_bytes)
+    texts = cs.string() | cs.categorical() | cs.enum()
+    names = set(scan.select(texts).collect_schema())
+    if not names:
+        return
+    limits.check_bytes(cell_bytes + declared_bytes(file, names))
+    # polars holds a dictionary's text once, however many cells repeat it. The grid will not.
+    lengths = scan.select(cs.string().str.len_bytes(), (texts - cs.string()).cat.len_bytes())
+    totals = lengths.select(pl.all().cast(pl.Int64).sum()).collect(engine="streaming")
+    limits.check_bytes(cell_bytes + sum(totals.row(0)))
+
+
+def _without_opaque(scan: pl.LazyFrame) -> pl.LazyFrame:
+    """A column that is neither numbers nor text is never decoded. Its cells name its type."""
+    return scan.with_columns(
+        pl.lit(f"({dtype.base_type()})").alias(name)
+        for name, dtype in scan.collect_schema().items()
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration)
+    )

@@ -138,6 +138,7 @@ class _Text:
         builder = GridBuilder(layout.header, layout.width, expected, self._options, self._limits)
         shaper = RowShaper(
             layout,
+            self._limits,
             aligned_by_tabs=self._dialect.delimiter == "\t",
             keep_all=self._options.keeps_every_row,
         )

@@ -12,8 +12,10 @@ from fisherlens.core.numerics.arrays import Integers, blocks
 from fisherlens.core.wording import counted, numbered
 from fisherlens.tables.grid.grid import Grid, Words
 from fisherlens.tables.layout.header import COMMENT_MARKS, Layout, Row, is_number, reach
+from fisherlens.tables.options import Limits
 
 _LONGEST_FOOTER = 12
+_ADDED_CELL_BYTES = 64  # on its way through a list, a series and the grid
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
 _STATISTIC = re.compile(
     r"(median|min(imum)?|max(imum)?|n|count|var(iance)?|cv|sem?|s\.?d|st(d|andard)?[. ]*"
@@ -25,9 +27,13 @@ _STATISTIC = re.compile(
 class RowShaper:
     """Gives every row the width of the table, or skips it, or refuses it."""
 
-    def __init__(self, layout: Layout, *, aligned_by_tabs: bool, keep_all: bool) -> None:
+    def __init__(
+        self, layout: Layout, limits: Limits, *, aligned_by_tabs: bool, keep_all: bool
+    ) -> None:
         """With `keep_all`, as for new rows, only blank lines are skipped."""
         self._layout = layout
+        self._limits = limits
+        self._added_cells = 0
         self._aligned_by_tabs = aligned_by_tabs
         self._keep_all = keep_all
         self._skipped: list[int] = []
@@ -57,6 +63,14 @@ class RowShaper:
             )
             raise InvalidInput("ragged_row", detail)
 
+    def _padded(self, row: Row) -> Row:
+        """The added cells are not in the file, so its size does not bound them."""
+        lacking = self._layout.width - len(row)
+        self._added_cells += lacking
+        remedy = "Its short rows count as whole ones: remove the empty columns."
+        self._limits.check_bytes(self._added_cells * _ADDED_CELL_BYTES, remedy)
+        return row + [""] * lacking
+
     def _reshaped(self, line: int, row: Row) -> Row:
         width = self._layout.width
         needed = self._layout.needed
@@ -64,14 +78,14 @@ class RowShaper:
         if not filled:
             if self._keep_all and width == 1 and not row:
                 self._blank_line = self._blank_line or line
-            return [""] * width if self._keep_all and len(row) > 1 else []
+            return self._padded([]) if self._keep_all and len(row) > 1 else []
         if _is_remark(filled) and not self._keep_all:
             self._skipped.append(line)
             return []
         if self._aligned_by_tabs and reach(row) > needed == len(filled):
             row = filled
         if len(row) >= needed and reach(row) <= width:
-            return row[:width] + [""] * (width - len(row))
+            return self._padded(row[:width])
         if len(row) < needed:
             fault = (
                 f"ends at column {len(row)}. Complete the row, or check whether the file was cut"
