@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import zipfile
 
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 import pytest
 
 from fisherlens.core.errors import InvalidInput, TooLarge
-from fisherlens.tables.formats import workbook
+from fisherlens.tables.formats import json_numbers, workbook
 from fisherlens.tables.formats.parquet_footer import declared_bytes
 from fisherlens.tables.json_rows import parse_with_rows
 from fisherlens.tables.options import Limits
@@ -134,3 +135,43 @@ def test_large_json_is_read_as_small_json_is():
     document = '{"X": [%s{"a": null}], "y": [[1], {"b": [2.5, "c"]}]}' % ('{"a": 1},' * 500)
     padded = document.encode() + b" " * 5 * MEBIBYTE
     assert parse_with_rows(padded) == parse_with_rows(document.encode())
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("shape", [(3000,), (1000, 3), (2, 1500)])
+def test_numbers_are_the_same_however_they_are_sliced(monkeypatch, shape, indent):
+    monkeypatch.setattr(json_numbers, "_SLICE", 100)
+    numbers = np.random.default_rng(0).normal(size=shape)
+    numbers.flat[2000] = np.nan
+    body = json.dumps({"features": ["X"], "X": numbers.tolist(), "y": [1]}, indent=indent)
+    document = parse_with_rows(body.replace("NaN", "null").encode())
+    assert isinstance(document["X"], np.ndarray)
+    np.testing.assert_array_equal(document.pop("X"), numbers)
+    assert document == {"features": ["X"], "y": [1]}
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '{"inner": {"X": [ROWS]}, "X": [[5, 6]]}',
+        '{"X": [ROWS], "X": [[5, 6]]}',
+        '{"a\\"X": [ROWS], "X": [[5, 6]]}',
+        '{"X": [ROWS, [5]]}',
+        '{"X": [ROWS, 5]}',
+        '{"X": [5, ROWS]}',
+        '{"X": [ROWS, [[5], 6]]}',
+        '{"X": [ROWS, ["5", 6]]}',
+        '{"X": [ROWS, {}]}',
+    ],
+)
+def test_what_is_no_matrix_is_left_as_it_came(monkeypatch, template):
+    monkeypatch.setattr(json_numbers, "_SLICE", 1)
+    body = template.replace("ROWS", ", ".join(["[1, 2]"] * 500))
+    assert parse_with_rows(body.encode()) == json.loads(body)
+
+
+@pytest.mark.parametrize("last", ["", ",[1, 2]", "[1, 2] [1, 2]", "[1, 2]], [[1, 2]", "[1, NaN]"])
+def test_slices_hide_no_fault(monkeypatch, last):
+    monkeypatch.setattr(json_numbers, "_SLICE", 1)
+    with pytest.raises(InvalidInput, match="not valid JSON"):
+        parse_with_rows(('{"X": [' + "[1, 2]," * 500 + last + "]}").encode())

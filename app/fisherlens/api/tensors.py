@@ -1,13 +1,13 @@
 """The Open Inference Protocol's messages, with Triton's extension for binary tensors."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import batched, chain
 from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from fastapi import Response
-from pydantic import BaseModel, Field, NonNegativeInt
+from pydantic import BaseModel, Field, NonNegativeInt, WrapValidator
 
 from fisherlens.api.json_pieces import json_pieces, to_json
 from fisherlens.api.replies import json_reply
@@ -18,7 +18,7 @@ from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.options.answers import Reject
 from fisherlens.tables.formats.arrays import matrix_from_lists
-from fisherlens.tables.formats.json_objects import parse_object
+from fisherlens.tables.formats.json_numbers import parse_with_numbers
 from fisherlens.tables.json_rows import rows_from_json
 from fisherlens.tables.writing import row_blocks
 
@@ -48,11 +48,18 @@ class RequestParameters(Parameters):
     reject: Reject = None
 
 
+def _unless_array(value: Any, validate: Callable[[Any], Any]) -> Any:
+    """Many numbers have been read into an array already."""
+    return value if isinstance(value, np.ndarray) else validate(value)
+
+
 class Input(BaseModel):
     name: Literal["X"]
     shape: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(min_length=1, max_length=2)
     datatype: Datatype
-    data: list[Any] | None = Field(None, description="Flat, row after row, or a list of rows")
+    data: Annotated[list[Any] | None, WrapValidator(_unless_array)] = Field(
+        None, description="Flat, row after row, or a list of rows"
+    )
     parameters: Parameters | None = None
 
 
@@ -99,8 +106,9 @@ class InferenceResponse(BaseModel):
     outputs: list[Output]
 
 
-def parse_request(document: bytes) -> InferenceRequest:
-    return refusals.parse(InferenceRequest, parse_object(document), "invalid_tensor")
+def parse_request(body: bytes) -> InferenceRequest:
+    document = parse_with_numbers(body, "data", lambda document: document["inputs"][0])
+    return refusals.parse(InferenceRequest, document, "invalid_tensor")
 
 
 def read_input(tensor: Input, binary: memoryview, features: Sequence[str]) -> Floats:
@@ -115,9 +123,11 @@ def read_input(tensor: Input, binary: memoryview, features: Sequence[str]) -> Fl
         _check_count(tensor, len(binary), size * dtype.itemsize, "bytes of binary data")
         # The copy aligns the numbers, which follow a header of any length.
         return np.frombuffer(binary, dtype).reshape(-1, width).astype(np.float64)
-    rows = tensor.data
-    if rows and not isinstance(rows[0], list):
+    rows: list[Any] | Floats = tensor.data
+    if len(rows) and not isinstance(rows[0], list | np.ndarray):
         _check_count(tensor, len(rows), size, "values")
+        if isinstance(rows, np.ndarray):
+            return rows.reshape(-1, width)
         return matrix_from_lists(batched(rows, width, strict=True), width)
     _check_count(tensor, len(rows), size // width, "rows")
     return rows_from_json(rows, features).X

@@ -1,30 +1,23 @@
 """Rows from JSON. These run on every request, so they are kept lean."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import simdjson
 
 from fisherlens.core.data.features import match_names, positions
 from fisherlens.core.data.names import repeated_names, unique_names
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.wording import listed, quoted
 from fisherlens.tables.formats.arrays import matrix_from_lists
-from fisherlens.tables.formats.json_objects import as_python, check_depth, has_more, parse_object
+from fisherlens.tables.formats.json_numbers import parse_with_numbers
 from fisherlens.tables.names import is_id_name
 from fisherlens.tables.table import Rows
-
-_SMALL = 2**11  # bytes below which orjson is the faster
-_LARGEST_KEPT = 2**25  # a parser is twice as fast when reused, but holds on to its buffers
-_kept = threading.local()
 
 
 def parse_with_rows(body: bytes) -> dict[str, Any]:
     """A JSON object, whose `X` is an array already if it is many rows of numbers."""
-    return (_plain_document(body) if len(body) > _SMALL else None) or parse_object(body)
+    return parse_with_numbers(body, "X", lambda document: document)
 
 
 def rows_from_document(document: dict[str, Any], features: Sequence[str]) -> Rows:
@@ -34,58 +27,28 @@ def rows_from_document(document: dict[str, Any], features: Sequence[str]) -> Row
     if X is None:
         raise InvalidInput("invalid_rows", 'The body must be an object such as {"X": [[1, 2]]}.')
     if header is None:
-        return _rows(X, features)
+        return rows_from_json(X, features)
     if not isinstance(header, list):
         raise InvalidInput("invalid_rows", "`features` must be a list of names, or left out.")
     header = [str(name) for name in header]
     names = unique_names(header, len(header))
     places = positions(features, names, repeated_names(header))
-    rows = _rows(X, names)
+    rows = rows_from_json(X, names)
     return Rows(rows.X[:, places], rows.ids)
 
 
-def _rows(X: Any, features: Sequence[str]) -> Rows:
-    if not isinstance(X, np.ndarray):
-        return rows_from_json(X, features)
-    # The first row is enough to be refused in the usual words.
-    return Rows(X) if X.shape[1] == len(features) else rows_from_json(X[:1].tolist(), features)
-
-
 def rows_from_json(X: Any, features: Sequence[str]) -> Rows:
-    """Read rows given as lists, or as objects by name. None is a gap."""
+    """Read rows given as an array, as lists, or as objects by name. None is a gap."""
+    if isinstance(X, np.ndarray):
+        if X.shape[1:] == (len(features),):
+            return Rows(X)
+        X = X[:1].tolist()  # the first row is enough to be refused in the usual words
     if not isinstance(X, list):
         detail = "X must be a list of rows, each a list of numbers or an object of them by name."
         raise InvalidInput("invalid_rows", detail)
     if X and isinstance(X[0], dict):
         return _from_objects(X, features)
     return Rows(matrix_from_lists(X, len(features)))
-
-
-def _plain_document(body: bytes) -> dict[str, Any] | None:
-    """Lists of numbers go straight to an array, with no Python float made for any of them."""
-    parser: Any = getattr(_kept, "parser", None) or simdjson.Parser()
-    _kept.parser = parser if len(body) <= _LARGEST_KEPT else None
-    try:
-        parsed = parser.parse(body)
-        rows = parsed["X"]
-        flat = _numbers(rows)
-        widths = {len(row) for row in rows}
-        document = {key: as_python(parsed[key]) for key in parsed if key != "X"}
-        check_depth(document)
-        lists = 1 + len(rows) + sum(isinstance(value, list) for value in document.values())
-        # The parser flattens any lists within rows.
-        if len(widths) == 1 and flat.size and not has_more(body, b"[", lists):
-            return document | {"X": flat.reshape(len(rows), *widths)}
-    except ValueError, TypeError, LookupError, AttributeError, RuntimeError:
-        pass  # objects or a fault, which the general path deals with
-    return None
-
-
-def _numbers(rows: Any) -> Floats:
-    try:
-        return np.frombuffer(rows.as_buffer(of_type="d"))
-    except TypeError:  # for a gap. Each row's list is freed before the next is made
-        return matrix_from_lists((row.as_list() for row in rows), len(rows[0])).ravel()
 
 
 def _from_objects(objects: list[Any], features: Sequence[str]) -> Rows:

@@ -63,7 +63,7 @@ def table_from_arrays(
     like: JobColumns | None = None,
 ) -> Table:
     """Read lists as JSON gives them, in which None is a gap. Every column of X is a feature."""
-    is_array = isinstance(X, np.ndarray)
+    is_array = isinstance(X, np.ndarray) and X.ndim == 2
     if not (is_array or (isinstance(X, list) and X and isinstance(X[0], list) and X[0])):
         raise InvalidInput("invalid_rows", "X must be a list of rows, each a list of numbers.")
     limits.check_columns(len(X[0]))

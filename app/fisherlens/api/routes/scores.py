@@ -25,7 +25,7 @@ from fisherlens.core.result import Score
 from fisherlens.core.wording import listed
 from fisherlens.jobs.datasets import load_sample
 from fisherlens.jobs.incomplete import Restoring
-from fisherlens.jobs.outputs import Projection, labels_at
+from fisherlens.jobs.outputs import Projection
 from fisherlens.jobs.records import StoredDataset
 
 _FEW_SEEN = 0.05  # of the rows
@@ -66,7 +66,7 @@ def _score(who: Caller, id: str, served: Served, body: Body) -> ScoreReply:
     claim(8 * classes * (len(sample.y) + classes))  # the likelihoods, and the confusion matrix
     sample, left_out = usable_rows(as_seen_by(model, sample))
     answer = model.answer(_filled(sample, model), reject, probabilities=False)
-    found = model.score_answer(answer, labels_at(sample.classes, sample.y), sample.weights)
+    found = model.score_answer(answer, sample)
     warnings = [*warnings, *left_out, *_unknown_labels(found, model), *answer.warnings]
     if dataset_id in job.datasets:
         warnings.append("The job was fitted to these rows: this is a training error.")

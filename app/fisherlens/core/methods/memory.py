@@ -5,6 +5,7 @@ import numpy as np
 from fisherlens.core.data.sample import Outline
 from fisherlens.core.evaluation.folds import plan_folds
 from fisherlens.core.model.preparation import learning_steps
+from fisherlens.core.numerics.copying import MOST_COPIED
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.result import MOST_CONFUSED
 from fisherlens.core.training.training import SMALL, is_cheap_per_class, is_wide
@@ -12,8 +13,6 @@ from fisherlens.core.training.training import SMALL, is_cheap_per_class, is_wide
 _VALUE = 8
 _LISTED = 56  # a number in the Result: its object, and its place in two lists and in the JSON
 _BLOCKS = 12 * 2**20
-# Values. Wild cells are mended in a copy, but they are too rare to refuse a large table for.
-_MOST_MENDED = 2**24
 
 
 def dimensions(options: ProjectionOptions, outline: Outline) -> tuple[int, int, int, int, int]:
@@ -36,7 +35,7 @@ def working_memory(options: ProjectionOptions, outline: Outline, *, per_class: b
         fit += n * k
     fit += (n * d + n * d // 4) * len(learning_steps(outline, options))  # a copy, and its masks
     if not options.is_textbook:
-        fit += min(n * d, _MOST_MENDED)
+        fit += min(n * d, MOST_COPIED)  # in which wild cells are mended
     if validates:  # a fold is fitted beside the whole
         counts = np.array([count for count in outline.counts.values() if count] or [n])
         plan = plan_folds(options.cv, counts, outline.n_groups or n)

@@ -15,7 +15,7 @@ from fisherlens.core import refusals
 from fisherlens.core.data import inputs
 from fisherlens.core.data.features import positions
 from fisherlens.core.data.names import repeated_names, unique_names
-from fisherlens.core.data.sample import UNLABELLED, GapRule
+from fisherlens.core.data.sample import UNLABELLED, GapRule, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.model import archive, storing
 from fisherlens.core.model.answer import FEWEST_FOR_DRIFT, Answer
@@ -208,10 +208,17 @@ class Model:
         reject: float | None = None,
     ) -> Score:
         """A rejected row, or a label that the model lacks, is an error. Gaps are passed over."""
-        return self.score_answer(self.answer(X, reject, probabilities=False), y, weights)
+        answer = self.answer(X, reject, probabilities=False)
+        labels, codes = inputs.encode(inputs.as_column(y, "y", len(answer.Y)))
+        return score_labels(labels, codes, answer, self.classes, weights, self.no_data)
 
-    def score_answer(self, answer: Answer, y: ArrayLike, weights: ArrayLike | None) -> Score:
-        return score_labels(y, answer, self.classes, weights, self.no_data)
+    def score_answer(self, answer: Answer, sample: Sample) -> Score:
+        """The same for a sample's rows, whose labels are numbered already."""
+        present = np.bincount(sample.y + 1, minlength=len(sample.classes) + 1)[1:] > 0
+        names = np.where(present, np.array(sample.classes, object), np.array(None))
+        labels, places = inputs.encode(names)
+        codes = np.append(places, UNLABELLED)[sample.y]
+        return score_labels(labels, codes, answer, self.classes, sample.weights, self.no_data)
 
     def in_order(self, frame: Any) -> Any:
         """A data frame's columns, matched to the features by name. Other rows pass unchanged."""

@@ -1,6 +1,7 @@
 """Predictions against known labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,16 +24,16 @@ def weights_at_priors(y: Integers, weights: Floats, priors: Floats) -> Floats:
 
 
 def score_labels(
-    y: ArrayLike,
+    labels: Iterable[Any],
+    codes: Integers,
     answer: Answer,
     classes: Sequence[str],
     weights: ArrayLike | None,
     no_data: NoData,
 ) -> Score:
-    """For labels and weights as a caller gives them. Those that `classes` lacks come last."""
+    """`codes` index the distinct `labels`. Those that `classes` lacks come last."""
     predicted = answer.places
-    distinct, codes = inputs.encode(inputs.as_column(y, "y", len(predicted)))
-    names = match_labels([label_text(label) for label in distinct], classes)
+    names = match_labels([label_text(label) for label in labels], classes)
     real = [name for name in names if not no_data.is_code(name)]
     places = {name: place for place, name in enumerate(dict.fromkeys([*classes, *real]))}
     truth = np.array([*(places.get(name, UNLABELLED) for name in names), UNLABELLED])[codes]

@@ -14,6 +14,7 @@ from scipy.special import chdtri
 from fisherlens.core.data.numbers import number_text
 from fisherlens.core.data.sample import Sample
 from fisherlens.core.numerics.arrays import Booleans, Floats, Integers
+from fisherlens.core.numerics.copying import editable_copy
 from fisherlens.core.training.statistics import ClassRows
 from fisherlens.core.training.suspects import (
     DOMINANCE,
@@ -61,7 +62,7 @@ def mend_wild_cells(
     cells = [cell for cell in cells if not nearly_constant[cell.column]]
     if not cells:
         return sample, WildCells(suspects, nearly_constant, [], [])
-    X = np.array(sample.X)
+    X = editable_copy(sample.X)
     for row, column, usual in cells:
         X[row, column] = usual
     mended_rows = [cell.row for cell in cells]

@@ -19,11 +19,11 @@ def parse_object(body: bytes) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InvalidInput("invalid_json", "The body must be a JSON object.")
     if has_more(body, b"[", _DEEPEST // 2) or has_more(body, b"{", _DEEPEST // 2):
-        check_depth(document)
+        _check_depth(document)
     return document
 
 
-def check_depth(document: dict[str, Any]) -> None:
+def _check_depth(document: dict[str, Any]) -> None:
     level: list[Any] = [document]
     for _ in range(_DEEPEST):
         level = [inner for outer in level for inner in _containers_in(outer)]
@@ -43,13 +43,13 @@ def has_more(body: bytes, mark: bytes, count: int) -> bool:
     return True
 
 
-def as_python(value: Any) -> Any:
+def _as_python(value: Any) -> Any:
     """From simdjson's form, a part at a time, so that other threads can run."""
     if isinstance(value, simdjson.Array):
-        convert = as_python if len(value) <= _FEW_ITEMS else _at_once
+        convert = _as_python if len(value) <= _FEW_ITEMS else _at_once
         return [convert(item) for item in value]
     if isinstance(value, simdjson.Object) and len(value) <= _FEW_ITEMS:
-        return {key: as_python(value[key]) for key in value}
+        return {key: _as_python(value[key]) for key in value}
     return _at_once(value)
 
 
@@ -62,7 +62,7 @@ def _at_once(value: Any) -> Any:
 def _parse(body: bytes) -> Any:
     if len(body) > _AT_ONCE_BYTES:
         with suppress(ValueError, RuntimeError):  # orjson says better what is wrong
-            return as_python(simdjson.Parser().parse(body))
+            return _as_python(simdjson.Parser().parse(body))
     try:
         return orjson.loads(body)
     except orjson.JSONDecodeError as error:
