@@ -50,7 +50,7 @@ def _cut(whole: slice, rows: int) -> Iterator[slice]:
 
 def _longest(items: Sequence[Any]) -> int:
     """0 unless they are texts."""
-    return max(map(length_hint, items))
+    return max(map(length_hint, filter(None, items)), default=0)
 
 
 def _column(values: Column) -> pl.Series:
