@@ -38,7 +38,7 @@ def _part_bytes(archive: ZipFile, name: str, lengths: Integers) -> int:
         columns = max(columns, max(map(_position, set(_COLUMN.findall(chunk))), default=0))
         shared = np.fromiter(map(int, _SHARED_CELL.findall(chunk)), np.intp)
         text += int(lengths[shared[shared < len(lengths)]].sum())
-    return columns * (_BYTES_A_COLUMN + rows * _BYTES_A_CELL) + text * _COPIES_OF_TEXT
+    return columns * max(rows * _BYTES_A_CELL, _BYTES_A_COLUMN) + text * _COPIES_OF_TEXT
 
 
 def _shared_lengths(archive: ZipFile) -> Integers:
