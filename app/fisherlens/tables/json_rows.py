@@ -1,39 +1,23 @@
 """Rows from JSON. These run on every request, so they are kept lean."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import orjson
-import simdjson
 
 from fisherlens.core.data.features import match_names, positions
 from fisherlens.core.data.names import repeated_names, unique_names
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.wording import listed, quoted
 from fisherlens.tables.formats.arrays import matrix_from_lists
+from fisherlens.tables.formats.json_numbers import parse_with_numbers
 from fisherlens.tables.names import is_id_name
 from fisherlens.tables.table import Rows
 
-_SMALL = 2**11  # bytes below which orjson is the faster
-_LARGEST_KEPT = 2**25  # a parser is twice as fast when reused, but holds on to its buffers
-_kept = threading.local()
-
-
-def parse_object(body: bytes) -> dict[str, Any]:
-    try:
-        document = orjson.loads(body)
-    except orjson.JSONDecodeError as error:
-        raise InvalidInput("invalid_json", f"The body is not valid JSON: {error}.") from None
-    if not isinstance(document, dict):
-        raise InvalidInput("invalid_json", "The body must be a JSON object.")
-    return document
-
 
 def parse_with_rows(body: bytes) -> dict[str, Any]:
-    """The same, but `X` is an array already if it is many rows of plain numbers."""
-    return (_plain_document(body) if len(body) > _SMALL else None) or parse_object(body)
+    """A JSON object, whose `X` is an array already if it is many rows of numbers."""
+    return parse_with_numbers(body, "X", lambda document: document)
 
 
 def rows_from_document(document: dict[str, Any], features: Sequence[str]) -> Rows:
@@ -43,63 +27,28 @@ def rows_from_document(document: dict[str, Any], features: Sequence[str]) -> Row
     if X is None:
         raise InvalidInput("invalid_rows", 'The body must be an object such as {"X": [[1, 2]]}.')
     if header is None:
-        return _rows(X, features)
+        return rows_from_json(X, features)
     if not isinstance(header, list):
         raise InvalidInput("invalid_rows", "`features` must be a list of names, or left out.")
     header = [str(name) for name in header]
     names = unique_names(header, len(header))
     places = positions(features, names, repeated_names(header))
-    rows = _rows(X, names)
+    rows = rows_from_json(X, names)
     return Rows(rows.X[:, places], rows.ids)
 
 
-def _rows(X: Any, features: Sequence[str]) -> Rows:
-    if not isinstance(X, np.ndarray):
-        return rows_from_json(X, features)
-    # The first row is enough to be refused in the usual words.
-    return Rows(X) if X.shape[1] == len(features) else rows_from_json(X[:1].tolist(), features)
-
-
 def rows_from_json(X: Any, features: Sequence[str]) -> Rows:
-    """Read rows given as lists, or as objects by name. None is a gap."""
+    """Read rows given as an array, as lists, or as objects by name. None is a gap."""
+    if isinstance(X, np.ndarray):
+        if X.shape[1:] == (len(features),):
+            return Rows(X)
+        X = X[:1].tolist()  # the first row is enough to be refused in the usual words
     if not isinstance(X, list):
         detail = "X must be a list of rows, each a list of numbers or an object of them by name."
         raise InvalidInput("invalid_rows", detail)
     if X and isinstance(X[0], dict):
         return _from_objects(X, features)
     return Rows(matrix_from_lists(X, len(features)))
-
-
-def _plain_document(body: bytes) -> dict[str, Any] | None:
-    """Lists of numbers go straight to an array, with no Python float made for any of them."""
-    parser: Any = getattr(_kept, "parser", None) or simdjson.Parser()
-    _kept.parser = parser if len(body) <= _LARGEST_KEPT else None
-    try:
-        parsed = parser.parse(body)
-        rows = parsed["X"]
-        flat = np.frombuffer(rows.as_buffer(of_type="d"))
-        widths = {len(row) for row in rows}
-        document = {key: _as_python(parsed[key]) for key in parsed if key != "X"}
-        lists = 1 + len(rows) + sum(isinstance(value, list) for value in document.values())
-        if len(widths) == 1 and flat.size and not _has_more_lists(body, lists):
-            return document | {"X": flat.reshape(len(rows), *widths)}
-    except ValueError, TypeError, LookupError, AttributeError, RuntimeError:
-        pass  # gaps, objects or a fault, all of which the general path deals with
-    return None
-
-
-def _as_python(value: Any) -> Any:
-    if isinstance(value, simdjson.Array):
-        return value.as_list()
-    return value.as_dict() if isinstance(value, simdjson.Object) else value
-
-
-def _has_more_lists(body: bytes, count: int) -> bool:
-    """The parser flattens lists within rows. Searching for each is far faster than counting."""
-    place = -1
-    for _ in range(count):
-        place = body.find(b"[", place + 1)
-    return body.find(b"[", place + 1) >= 0
 
 
 def _from_objects(objects: list[Any], features: Sequence[str]) -> Rows:
