@@ -99,6 +99,7 @@ class Grid:
     lines: Integers  # where each row is in the file, from 1
     words: Words = field(default_factory=Words)
     verbatim: dict[int, pl.Series] = field(default_factory=dict)  # columns that may be ids
+    nominal: frozenset[int] = frozenset()  # columns that the file declares to be categories
     warnings: list[str] = field(default_factory=list)
     header_line: int | None = None  # if the header was told from the data by its looks
     is_array: bool = False  # a program's matrix: every column is meant as a feature
