@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fisherlens.core.data.frames import is_all_numbers
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.library import fit
 from fisherlens.core.methods.registry import DEFAULT_METHOD, OPTIONS
 from fisherlens.core.numerics.arrays import Floats
-from fisherlens.core.options.gaps import GapOptions
+from fisherlens.core.options.inputs import InputOptions
 
 try:
     from sklearn.base import (
@@ -34,7 +35,7 @@ _FIELDS = {
     if not options.needs_source
     for name, field in options.model_fields.items()
     if name != "method"
-} | GapOptions.model_fields
+} | InputOptions.model_fields
 # scikit-learn learns an estimator's parameters from the signature of its __init__.
 _SIGNATURE = Signature(
     [
@@ -89,8 +90,11 @@ class Discriminant(
         The first is not called `sample_weight`, which promises just what repeated rows would give:
         a repeated row is more evidence to the cross-validation, and a weighted one is not.
         """
-        finite = "allow-nan" if self.missing else True
-        X, y = validate_data(self, X, y, ensure_min_samples=2, ensure_all_finite=finite)
+        if self.categorical or not is_all_numbers(X):  # fisherlens checks these itself
+            X, y = validate_data(self, X, y, skip_check_array=True)
+        else:
+            finite = "allow-nan" if self.missing else True
+            X, y = validate_data(self, X, y, ensure_min_samples=2, ensure_all_finite=finite)
         check_classification_targets(y)
         options = {name: getattr(self, name) for name in _FIELDS}
         if not isinstance(options["cv"], int | np.integer | None):
@@ -130,6 +134,8 @@ class Discriminant(
 
     def _rows(self, X: ArrayLike) -> Any:
         check_is_fitted(self, "model_")
+        if self.model_.categories:
+            return validate_data(self, X, reset=False, skip_check_array=True)
         finite = "allow-nan" if self.model_.gaps.impute else True
         return validate_data(self, X, reset=False, ensure_all_finite=finite)
 

@@ -123,7 +123,7 @@ def test_an_adapted_model_keeps_the_codes_and_imputes_from_its_scene():
 
 @dataclass(frozen=True, eq=False)
 class Squares(Step):
-    """A step that widens the table, as no real one does yet."""
+    """A step that widens the table."""
 
     name = "squares"
     middle: np.ndarray
@@ -133,8 +133,8 @@ class Squares(Step):
         return True
 
     @classmethod
-    def width(cls, d, options):
-        return 2 * d
+    def width(cls, outline, options):
+        return 2 * len(outline.features)
 
     @classmethod
     def fit(cls, sample, rows, options):

@@ -103,7 +103,7 @@ def test_a_drifted_batch_is_warned_of_and_a_batch_of_one_class_is_not():
     for label in range(3):
         assert model.answer(new[truth == label]).warnings == []
     assert "mlse or mlest" in model.answer(1.2 * new).warnings[-1]
-    assert model.drift_warnings(1.2 * new)
+    assert model.projection_warnings(1.2 * new)
 
 
 def test_score_counts_rejected_rows_as_errors_and_passes_over_gaps():

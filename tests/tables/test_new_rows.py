@@ -19,7 +19,7 @@ FEATURES = ("length", "width")
 
 
 def rows_from_body(body, features):
-    return rows_from_document(parse_with_rows(body), features)
+    return rows_from_document(parse_with_rows(body), JobColumns(features))
 
 
 def test_columns_are_matched_by_name():
@@ -98,8 +98,10 @@ def test_only_the_label_of_the_job_counts():
 
 
 def test_json_rows_as_lists_or_objects():
-    assert_array_equal(rows_from_json([[1, 2.5], [None, 4]], FEATURES).X, [[1, 2.5], [NAN, 4]])
-    found = rows_from_json([{"id": 7, "Width": 2, "length": 1}], FEATURES)
+    assert_array_equal(
+        rows_from_json([[1, 2.5], [None, 4]], JobColumns(FEATURES)).X, [[1, 2.5], [NAN, 4]]
+    )
+    found = rows_from_json([{"id": 7, "Width": 2, "length": 1}], JobColumns(FEATURES))
     assert (found.X.tolist(), found.ids) == ([[1, 2]], ["7"])
 
 

@@ -30,7 +30,15 @@ def reading_form(*without: str) -> Schema:
 def rows_form() -> Schema:
     """For new rows, whose features the job decides and which need no labels."""
     return reading_form(
-        "label", "labels", "features", "ignore", "weight", "group", "missing", "measured_values"
+        "label",
+        "labels",
+        "features",
+        "categorical",
+        "ignore",
+        "weight",
+        "group",
+        "missing",
+        "measured_values",
     )
 
 

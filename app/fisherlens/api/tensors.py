@@ -1,7 +1,7 @@
 """The Open Inference Protocol's messages, with Triton's extension for binary tensors."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from itertools import batched, chain
 from typing import Annotated, Any, Literal, get_args
 
@@ -10,14 +10,15 @@ from fastapi import Response
 from pydantic import BaseModel, Field, NonNegativeInt, WrapValidator
 
 from fisherlens.api.json_pieces import json_pieces, to_json
+from fisherlens.api.model_cache import Served
 from fisherlens.api.replies import json_reply
 from fisherlens.api.spooling import Pieces, spooled
-from fisherlens.api.turns import has_turn
+from fisherlens.api.turns import claim, has_turn
 from fisherlens.core import refusals
 from fisherlens.core.errors import InvalidInput
+from fisherlens.core.model.model import Model
 from fisherlens.core.numerics.arrays import Floats
 from fisherlens.core.options.answers import Reject
-from fisherlens.tables.formats.arrays import matrix_from_lists
 from fisherlens.tables.formats.json_numbers import parse_with_numbers
 from fisherlens.tables.json_rows import rows_from_json
 from fisherlens.tables.writing import row_blocks
@@ -32,6 +33,7 @@ Datatype = Literal[
 type Values = Floats | list[str]
 
 _PIECE_BYTES = 2**20
+_BYTES_A_TEXT = 24  # in the lists and arrays that it passes through
 _DTYPES = {
     name: np.dtype(name.lower().replace("fp", "float")).newbyteorder("<")
     for name in get_args(Datatype)
@@ -56,7 +58,7 @@ def _unless_array(value: Any, validate: Callable[[Any], Any]) -> Any:
 class Input(BaseModel):
     name: Literal["X"]
     shape: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(min_length=1, max_length=2)
-    datatype: Datatype
+    datatype: Datatype | Literal["BYTES"] = Field(description="BYTES for a model with categories")
     data: Annotated[list[Any] | None, WrapValidator(_unless_array)] = Field(
         None, description="Flat, row after row, or a list of rows"
     )
@@ -111,13 +113,15 @@ def parse_request(body: bytes) -> InferenceRequest:
     return refusals.parse(InferenceRequest, document, "invalid_tensor")
 
 
-def read_input(tensor: Input, binary: memoryview, features: Sequence[str]) -> Floats:
+def read_input(tensor: Input, binary: memoryview, served: Served) -> Floats:
     """A shape of one number is a single row."""
-    width = len(features)
+    width = len(served.model.features)
     size = math.prod(tensor.shape)
     if tensor.shape[-1] != width:
         detail = f"X has the shape {tensor.shape}, but this model takes [rows, {width}]."
         raise InvalidInput("wrong_width", detail)
+    if tensor.datatype == "BYTES":
+        return _read_texts(tensor, binary, served.model)
     if tensor.data is None:
         dtype = _DTYPES[tensor.datatype]
         _check_count(tensor, len(binary), size * dtype.itemsize, "bytes of binary data")
@@ -128,9 +132,31 @@ def read_input(tensor: Input, binary: memoryview, features: Sequence[str]) -> Fl
         _check_count(tensor, len(rows), size, "values")
         if isinstance(rows, np.ndarray):
             return rows.reshape(-1, width)
-        return matrix_from_lists(batched(rows, width, strict=True), width)
+        rows = list(batched(rows, width, strict=True))
     _check_count(tensor, len(rows), size // width, "rows")
-    return rows_from_json(rows, features).X
+    return rows_from_json(rows, served.columns).X
+
+
+def _read_texts(tensor: Input, binary: memoryview, model: Model) -> Floats:
+    """Measurements are written out too. An empty text is a gap."""
+    cells = list(_unframed(binary)) if tensor.data is None else list(tensor.data)
+    if all(isinstance(row, list) for row in cells):
+        cells = list(chain.from_iterable(cells))
+    _check_count(tensor, len(cells), math.prod(tensor.shape), "values")
+    table = np.fromiter((None if cell == "" else cell for cell in cells), object)
+    return model.rows_of(table.reshape(-1, tensor.shape[-1]))
+
+
+def _unframed(binary: memoryview) -> Iterator[str]:
+    """Each text follows its length."""
+    claim(_BYTES_A_TEXT * len(binary) // 4)
+    start = 0
+    while start < len(binary):
+        end = start + 4 + int.from_bytes(binary[start : start + 4], "little")
+        if end > len(binary):
+            raise InvalidInput("invalid_tensor", "The binary data of X stops inside a text.")
+        yield str(binary[start + 4 : end], errors="replace")
+        start = end
 
 
 def _check_count(tensor: Input, count: int, needed: int, things: str) -> None:

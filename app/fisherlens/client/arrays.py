@@ -1,14 +1,16 @@
 """Arrays and data frames as files that the service reads with no loss: npy, npz and Parquet."""
 
 import io
-from collections.abc import Container
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fisherlens.core.data import inputs
+from fisherlens.core.data import frames, inputs
 from fisherlens.core.data.labels import label_text
+from fisherlens.core.data.names import unique_names
+from fisherlens.core.options.inputs import InputOptions
 
 
 def pack_table(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str, Any]]:
@@ -16,9 +18,10 @@ def pack_table(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str,
     names: Any = inputs.frame_names(X)
     is_table = names and ("label" in fields or any(isinstance(name, str) for name in X.columns))
     if y is None and is_table and len(set(names)) == len(names):
-        labels = [str(fields["label"])] if "label" in fields else names
-        return _parquet(X, labels, _index(X, fields)), fields
+        return _parquet(_index(X, fields) | _columns(X), _declared(X)), fields
     fields = dict(fields)
+    if _has_text(X):
+        return _pack_mixed(X, y, fields)
     rows = _numbers(X)
     arrays = {"X": rows}
     if names is None and not isinstance(fields.get("features"), str):
@@ -30,7 +33,25 @@ def pack_table(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str,
     return _npz(arrays), fields
 
 
+def _pack_mixed(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str, Any]]:
+    """With its labels as a further column, since npz holds one matrix of numbers."""
+    columns = _columns(X)
+    if not (inputs.frame_names(X) or isinstance(fields.get("features", ""), str)):
+        columns = dict(zip(map(str, fields.pop("features")), columns.values(), strict=True))
+    labels = inputs.as_column(np.full(len(X), np.nan) if y is None else y, "y", len(X))
+    if "features" not in fields:  # so it refuses an id, or the label again, as the library does
+        asked = InputOptions(categorical=fields.get("categorical"))
+        codes = inputs.encode(labels)[1]
+        frames.find_categories(frames.as_table(X), list(columns), asked.categorical, codes, ())
+        fields["features"] = list(columns)
+    fields["label"] = label = unique_names([*columns, "y"], len(columns) + 1)[-1]
+    columns[label] = _texts(labels)
+    return _parquet(columns, _declared(X)), fields
+
+
 def pack_rows(X: Any) -> bytes:
+    if not hasattr(X, "columns") and _has_text(X):
+        return _parquet(_columns(X), ())
     if (names := inputs.frame_names(X)) is None:
         file = io.BytesIO()
         np.save(file, _numbers(X), allow_pickle=False)
@@ -40,7 +61,7 @@ def pack_rows(X: Any) -> bytes:
     index = _index(X, {})
     plain = None if index else _block(X, ("float", "int", "uint"))
     if plain is None or len(plain[0]) < len(names):
-        return _parquet(X, (), index)
+        return _parquet(index | _columns(X), ())
     return _npz({"X": plain[1], "features": np.array(names)})
 
 
@@ -88,21 +109,40 @@ def _npz(arrays: dict[str, NDArray[Any]]) -> bytes:
     return file.getvalue()
 
 
-def _parquet(frame: Any, possible_labels: Container[str], index: dict[str, NDArray[Any]]) -> bytes:
+def _has_text(X: Any) -> bool:
+    if hasattr(X, "columns"):
+        return not frames.is_all_numbers(X)
+    table = frames.as_table(X)
+    return table.dtype == object and any(isinstance(cell, str) for cell in table.flat)
+
+
+def _declared(X: Any) -> list[str]:
+    """A frame's columns of a categorical type."""
+    kinds = zip(getattr(X, "columns", ()), frames.type_names(X), strict=False)
+    return [str(name) for name, kind in kinds if kind.startswith(("categor", "enum"))]
+
+
+def _columns(X: Any) -> dict[str, NDArray[Any]]:
     """By way of numpy, so that a pandas frame needs no pyarrow."""
+    if not hasattr(X, "columns"):
+        table = frames.as_table(X)
+        return dict(zip(inputs.numbered_features(table.shape[1]), table.T, strict=True))
+    block = _block(X, ("float",))
+    floats = dict(zip(block[0], block[1].T, strict=True)) if block else {}
+    return {
+        str(name): floats[name] if name in floats else np.asarray(X[name]) for name in X.columns
+    }
+
+
+def _parquet(columns: dict[str, NDArray[Any]], categories: Iterable[str]) -> bytes:
     import polars as pl
 
-    block = _block(frame, ("float",))
-    floats = dict(zip(block[0], block[1].T, strict=True)) if block else {}
-    columns = index | {
-        str(name): floats[name] if name in floats else np.asarray(frame[name])
-        for name in frame.columns
+    plain = {
+        name: values if values.dtype.kind in "iuf" else _texts(values)
+        for name, values in columns.items()
     }
-    plain = {}
-    for name, values in columns.items():
-        if values.dtype == bool and name not in possible_labels:
-            values = values.astype(np.uint8)
-        plain[name] = values if values.dtype.kind in "iuf" else _texts(values)
+    declared = pl.selectors.by_name(list(categories)).cast(pl.String).cast(pl.Categorical)
     file = io.BytesIO()
-    pl.DataFrame(plain).write_parquet(file, compression="uncompressed", statistics=False)
+    table = pl.DataFrame(plain).with_columns(declared)
+    table.write_parquet(file, compression="uncompressed", statistics=False)
     return file.getvalue()

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from fisherlens.core.choosing_steps import prepare_as_asked, prepared_anew
-from fisherlens.core.data.features import matching_columns
+from fisherlens.core.data.categories import CategoryLevels, has_words
+from fisherlens.core.data.features import matching_columns, positions
 from fisherlens.core.data.sample import GapRule, Outline, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.evaluation.build import build_model
@@ -41,6 +42,7 @@ from fisherlens.core.training.training import (
     has_few_rows,
     labelled,
 )
+from fisherlens.core.wording import quoted
 
 MODEST_WIDTH = 256  # up to here, a model keeps its classes in the original features too
 
@@ -125,12 +127,23 @@ def with_warnings(model: Model, first: list[str]) -> Model:
 
 def as_seen_by(model: Model, sample: Sample) -> Sample:
     """The sample in the model's features, with the model's gaps as well as its own."""
+    check_kinds(model, sample.features, sample.levels)
     return replace(
         sample,
         X=matching_columns(sample, model.features),
         features=model.features,
+        levels=model.categories,
         gaps=GapRule.union([model.gaps, sample.gaps]),
     )
+
+
+def check_kinds(model: Model, features: Sequence[str], levels: CategoryLevels) -> None:
+    """The codes of words must not be taken for measurements."""
+    places = positions(model.features, features) if levels else []
+    for own, j in zip(model.features, places, strict=False):
+        if own not in model.categories and has_words(levels.get(features[j], ())):
+            detail = f"{quoted(features[j])} holds words, but the model takes it as a measurement."
+            raise InvalidInput("not_a_number", detail + " Upload the table with numbers there.")
 
 
 def fit_prepared(

@@ -28,6 +28,7 @@ def describe(table: Table, name: str | None, options: ReadOptions) -> Descriptio
         n_samples=outline.n_samples,
         n_groups=outline.n_groups,
         features=list(outline.features),
+        levels=dict(outline.levels),
         repeated_features=table.repeated_features,
         ignored_columns=dict(table.ignored_columns),
         label=table.label,
@@ -122,6 +123,7 @@ def load_sample(store: Store, record: StoredDataset) -> Sample:
         groups=arrays.get("groups.npy"),
         lines=arrays.get("lines.npy", lines_from(record.first_line, record.description.n_samples)),
         gaps=record.description.gaps,
+        levels=record.description.levels,
     )
 
 

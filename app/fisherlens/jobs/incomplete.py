@@ -8,9 +8,10 @@ import numpy as np
 
 from fisherlens.core.data.features import matching_columns, positions
 from fisherlens.core.data.sample import UNLABELLED, Sample
+from fisherlens.core.fitting import check_kinds
 from fisherlens.core.model import archive
 from fisherlens.core.model.model import Model
-from fisherlens.core.model.preparation import unusable
+from fisherlens.core.model.preparation import measurement_gaps, unusable
 from fisherlens.core.numerics.arrays import Booleans
 from fisherlens.core.training.merging import places
 from fisherlens.core.wording import left_out_rows
@@ -55,12 +56,14 @@ class Restoring:
         """Refuses a dataset that lacks the model's features."""
         table = record.description
         positions(model.features, table.features, table.repeated_features)
+        check_kinds(model, table.features, table.levels)
         if INCOMPLETE_FILE not in record.optional_files:
             return cls(record, model, None, np.empty(0, bool))
         rows = Files.of(store, record).read(
             INCOMPLETE_FILE, lambda file: _unpack(file, table.features)
         )
-        usable = ~unusable(np.isnan(matching_columns(rows.sample, model.features)), model.gaps)
+        X = matching_columns(rows.sample, model.features)
+        usable = ~unusable(measurement_gaps(X, model.category_columns), model.gaps)
         return cls(record, model, rows if usable.any() else None, usable)
 
     def description(self) -> Description:
@@ -91,6 +94,7 @@ class Restoring:
             y=self._joined(kept.y, np.append(places(more.classes, classes), UNLABELLED)[more.y]),
             classes=classes,
             features=features,
+            levels=self.model.categories,
             weights=self._joined(kept.weights, more.weights),
             groups=self._joined(kept.groups, more.groups),
             lines=self._joined(kept.lines, more.lines),

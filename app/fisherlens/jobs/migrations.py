@@ -55,6 +55,10 @@ def _with_checksums(record: Document) -> Document:
     return record | {"checksums": {}}
 
 
+def _dataset_with_categories(record: Document) -> Document:
+    return _with_checksums(record) | {"description": record["description"] | {"levels": {}}}
+
+
 def _job_with_a_lane(record: Document) -> Document:
     return _with_checksums(record) | {"memory": 0, "small": False}
 
@@ -87,7 +91,7 @@ def with_format(rows: Document) -> Document:
 
 # A dataset's format is that of its record and its arrays.
 DATASET = Format(
-    "dataset", (_dataset_apart_from_its_reply, _dataset_with_group_keys, _with_checksums)
+    "dataset", (_dataset_apart_from_its_reply, _dataset_with_group_keys, _dataset_with_categories)
 )
 INCOMPLETE_ROWS = Format("table of incomplete rows")
 JOB = Format("job", (_job_with_a_rule_for_gaps, _job_with_a_lane))

@@ -74,7 +74,14 @@ def read_model(store: Store, job: StoredJob) -> tuple[Model, int]:
 
 def job_columns(job: StoredJob, model: Model) -> JobColumns:
     """What the reader needs, to read another file as the job's own was read."""
-    return JobColumns(model.features, job.label, job.decimal, model.gaps, job.measured_values)
+    return JobColumns(
+        model.features,
+        job.label,
+        job.decimal,
+        model.gaps,
+        job.measured_values,
+        model.category_columns,
+    )
 
 
 def read_projection(store: Store, job: StoredJob) -> Projection:

@@ -38,6 +38,7 @@ class Description(Frozen):
     n_samples: int
     n_groups: int | None
     features: list[str]
+    levels: dict[str, tuple[str, ...]]  # of the features that are categories
     repeated_features: list[str]  # those that only a suffix tells apart
     ignored_columns: dict[str, str]  # the reason for each
     label: str | None
@@ -62,7 +63,9 @@ class Description(Frozen):
 
     def outline(self, *, labelled: bool = True) -> Outline:
         counts = self.counts if labelled else {}
-        return Outline(self.n_samples, tuple(self.features), counts, self.n_groups, self.gaps)
+        return Outline(
+            self.n_samples, tuple(self.features), counts, self.n_groups, self.gaps, self.levels
+        )
 
 
 class Record(Stored):

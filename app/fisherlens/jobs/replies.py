@@ -19,6 +19,11 @@ class ClassCount(Shape):
     count: int
 
 
+class Category(Shape):
+    name: str
+    levels: list[str]
+
+
 class IgnoredColumn(Shape):
     name: str
     reason: str
@@ -34,6 +39,7 @@ class Dataset(Shape):
     n_features: int
     n_groups: int | None
     features: list[str]
+    categories: list[Category] = Field([], description="The features that are categories")
     label: str | None = Field(description="The label column; null for an unlabelled table")
     label_guessed: bool
     group: str | None = Field(

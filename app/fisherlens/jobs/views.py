@@ -10,7 +10,16 @@ from fisherlens.jobs.live import Latest
 from fisherlens.jobs.outcomes import read_outcome
 from fisherlens.jobs.queue import all_tasks
 from fisherlens.jobs.records import Outcome, StoredDataset, StoredJob
-from fisherlens.jobs.replies import ClassCount, Dataset, IgnoredColumn, Job, JobError, Page, Point
+from fisherlens.jobs.replies import (
+    Category,
+    ClassCount,
+    Dataset,
+    IgnoredColumn,
+    Job,
+    JobError,
+    Page,
+    Point,
+)
 from fisherlens.jobs.shards import gathered_shards
 from fisherlens.jobs.status import Status
 from fisherlens.jobs.store import Store
@@ -35,6 +44,9 @@ def view_dataset(record: StoredDataset) -> Dataset:
         "n_features": len(table.features),
         "warnings": [*table.warnings, *filter(None, [table.group_warning])],
         "classes": [ClassCount(label=label, count=count) for label, count in table.counts.items()],
+        "categories": [
+            Category(name=name, levels=list(levels)) for name, levels in table.levels.items()
+        ],
         "ignored_columns": [
             IgnoredColumn(name=name, reason=reason)
             for name, reason in table.ignored_columns.items()

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +12,13 @@ from fisherlens.core.data.labels import lookalikes
 from fisherlens.core.data.numbers import readings
 from fisherlens.core.data.sample import UNLABELLED, GapRule, Sample
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.numerics.arrays import Booleans, Floats, Integers
 from fisherlens.core.wording import counted, numbered, quoted
 from fisherlens.tables.grid.cells import has_fractions
 from fisherlens.tables.grid.grid import Grid, Levels
 from fisherlens.tables.layout.transposing import transpose_hint
 from fisherlens.tables.options import Limits, ReadOptions
+from fisherlens.tables.roles import categories
 from fisherlens.tables.roles.codes import check_codes
 from fisherlens.tables.roles.features import check_header, match_features
 from fisherlens.tables.roles.groups import id_keys, named_keys
@@ -29,7 +32,15 @@ from fisherlens.tables.roles.label import (
     no_labels,
 )
 from fisherlens.tables.roles.missing import resolve_gaps
-from fisherlens.tables.roles.non_features import EMPTY, ID, check_numbers, id_column, non_features
+from fisherlens.tables.roles.non_features import (
+    EMPTY,
+    ID,
+    LABEL_COPY,
+    TEXT,
+    check_numbers,
+    id_column,
+    non_features,
+)
 from fisherlens.tables.table import IgnoredColumn, Incomplete, JobColumns, Rows, Table
 
 _ASKED = "named in `ignore`"
@@ -57,9 +68,11 @@ class _Fields:
         self.group = one("group", group) if self.group_apart is None else None
         self.ignore = set(grid.lookup.several("ignore", options.ignore))
         self.features = grid.lookup.several("features", options.features)
-        if self.label in self.features:
-            detail = f"{quoted(options.label)} is the label, so it cannot be in `features` too."
-            raise InvalidInput("invalid_option", detail)
+        self.keyword, self.categorical = categories.asked_for(grid, options.categorical)
+        for field, columns in (("features", self.features), ("categorical", self.categorical)):
+            if self.label in columns:
+                detail = f"{quoted(options.label)} is the label, so it cannot be in `{field}` too."
+                raise InvalidInput("invalid_option", detail)
 
     def taken(self, label: int | None) -> set[int]:
         """The columns that have another use than as features."""
@@ -82,11 +95,11 @@ def assemble_table(
     check_last_label(grid, labels)
     found = non_features(grid, [labels.column], labels.levels.codes)
     ids = _ids(grid, found)
-    columns, reasons = _features(grid, fields, labels.column, found, like)
-    check_codes(grid, columns, options)
+    columns, nominal, reasons = _features(grid, fields, labels, found, like)
+    check_codes(grid, columns[~nominal], options)
     weights = _weights(grid, fields.weight)
     keys = _group_keys(grid, joined, fields, found, columns)
-    kept = resolve_gaps(grid, columns, labels.levels, options.missing, like)
+    kept = resolve_gaps(grid, columns, nominal, labels.levels, options.missing, like)
     grouping = _grouping(keys, labels.levels, kept.rows)
     groups = grouping.groups
     y, classes = _among(labels.levels, kept.rows, by_value=bool(options.hints.codes))
@@ -96,6 +109,9 @@ def assemble_table(
     warnings += _unlabelled(grid, y, kept.rows) + lookalikes(classes)
     reasons |= dict.fromkeys(np.setdiff1d(columns, kept.columns, True).tolist(), "missing values")
     features = tuple(like.features if like else (grid.names[j] for j in kept.columns.tolist()))
+    coded = categories.write_codes(grid, columns[nominal].tolist(), kept.rows)
+    pairs = zip(features, kept.columns.tolist(), strict=True) if coded else ()
+    category_levels = {name: coded[j] for name, j in pairs if j in coded}
 
     def sample(X: Floats, levels: Levels, rows: Integers) -> Sample:
         return Sample(
@@ -107,6 +123,7 @@ def assemble_table(
             groups=None if groups is None else groups[rows],
             lines=grid.lines[rows],
             gaps=GapRule.of(options.missing_values, impute=options.missing == "impute"),
+            levels=category_levels,
         )
 
     incomplete = None
@@ -139,11 +156,13 @@ def assemble_table(
 def assemble_rows(grid: Grid, options: ReadOptions, like: JobColumns) -> Rows:
     fields = _Fields(grid, options)
     reasons = non_features(grid, [fields.label])
-    columns, _ = _features(grid, fields, fields.label, reasons, like)
+    labels = replace(no_labels(grid), column=fields.label)
+    columns, nominal, _ = _features(grid, fields, labels, reasons, like)
     if options.header is None:
         check_header(grid, columns, like.features)
     used = set(columns.tolist())
     ids = _ids(grid, {j: reason for j, reason in reasons.items() if j not in used})
+    categories.write_codes(grid, columns[nominal].tolist(), rows=np.arange(0))
     return Rows(grid.extract(np.arange(grid.height), columns), ids)
 
 
@@ -165,7 +184,7 @@ def _own_labels(grid: Grid, fields: _Fields, like: JobColumns | None) -> Labels:
     if grid.is_array:
         return no_labels(grid)
     if like is None:
-        return guess_labels(grid, fields.taken(None).union(fields.features))
+        return guess_labels(grid, fields.taken(None).union(fields.features, fields.categorical))
     column = grid.lookup.find(like.label) if like.label else None
     # With no names, a table of just the features has one of them where the label used to be.
     if column is None or (not grid.header and grid.width <= len(like.features)):
@@ -173,31 +192,46 @@ def _own_labels(grid: Grid, fields: _Fields, like: JobColumns | None) -> Labels:
     return labels_in(grid, column)
 
 
+class _Features(NamedTuple):
+    columns: Integers
+    nominal: Booleans  # for each of them, whether it is a category
+    reasons: dict[int, str]  # why each column with no other use is left out
+
+
 def _features(
-    grid: Grid, fields: _Fields, label: int | None, reasons: dict[int, str], like: JobColumns | None
-) -> tuple[Integers, dict[int, str]]:
-    """The columns of X, and why each of those with no other use is left out."""
+    grid: Grid, fields: _Fields, labels: Labels, reasons: dict[int, str], like: JobColumns | None
+) -> _Features:
+    label = labels.column
     taken = fields.taken(label)
     otherwise = "not a feature of the job" if like else "not in `features`"
-    if fields.features:
-        columns = _listed_features(grid, fields.features, like)
-    elif like:
-        columns = match_features(grid, like, taken, reasons)
+    if like:
+        columns = _listed_features(grid, fields.features, like) if fields.features else []
+        columns = columns or match_features(grid, like, taken, reasons)
+        found = {columns[place] for place in like.categories}
+    elif fields.features:
+        columns = fields.features
+        found = categories.among_listed(grid, reasons, columns, fields.keyword)
+        found.update(fields.categorical)
     else:
-        reasons = reasons | dict.fromkeys(_copies(grid, label), "the label in another form")
-        columns = [j for j in range(grid.width) if j not in reasons and j not in taken]
+        reasons = reasons | dict.fromkeys(_copies(grid, label), LABEL_COPY)
+        found, reasons = categories.by_default(
+            grid, reasons, taken, labels.levels.codes, fields.keyword
+        )
+        found.update(fields.categorical)
+        usable = (j for j in range(grid.width) if j in found or j not in reasons)
+        columns = [j for j in usable if j not in taken]
     if not columns:
         raise _no_features(grid, reasons)
-    check_numbers(grid, np.array(columns))
+    chosen = np.array(columns)
+    nominal = np.isin(chosen, list(found))
+    check_numbers(grid, chosen[~nominal])
     unused = set(range(grid.width)).difference(columns, (label, fields.weight, fields.group))
     explained = reasons | dict.fromkeys(fields.ignore, _ASKED)
-    return np.array(columns), {j: explained.get(j, otherwise) for j in sorted(unused)}
+    return _Features(chosen, nominal, {j: explained.get(j, otherwise) for j in sorted(unused)})
 
 
-def _listed_features(grid: Grid, columns: list[int], like: JobColumns | None) -> list[int]:
-    """For a fitted job: by name if these are its features, and otherwise in the order given."""
-    if like is None:
-        return columns
+def _listed_features(grid: Grid, columns: list[int], like: JobColumns) -> list[int]:
+    """By name if these are the job's features, and otherwise in the order given."""
     if len(columns) != len(like.features):
         detail = f"`features` lists {len(columns):,}, but the job has {len(like.features):,}."
         raise InvalidInput("missing_features", detail)
@@ -232,7 +266,7 @@ def _no_features(grid: Grid, reasons: dict[int, str]) -> InvalidInput:
     return InvalidInput(
         "no_features",
         f"No {grid.column_noun} of numbers is left to be a feature{found and f' ({found})'}. "
-        "Check that the file is a table of measurements, or set `delimiter` or `features`.",
+        "Check that the file is a table, or set `delimiter`, `features` or `categorical`.",
     )
 
 
@@ -297,6 +331,8 @@ def _left_out(grid: Grid, reasons: dict[int, str]) -> list[str]:
     more = f" and {len(found) - 10:,} more" if len(found) > 10 else ""
     has_numbers = any(why not in quiet and not grid.word_counts[j] for j, why in reasons.items())
     remedy = " To use a column of numbers, list it in `features`." if has_numbers else ""
+    if TEXT in reasons.values():
+        remedy += " To use text as categories, list it in `categorical`, or set that to `all`."
     return [f"Not used as features: {', '.join(found[:10])}{more}.{remedy}"] if found else []
 
 

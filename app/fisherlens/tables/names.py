@@ -1,7 +1,6 @@
 """Column names: what they say of a column, and which columns a field names."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from fisherlens.core.data.names import NameIndex
@@ -22,13 +21,6 @@ _ID_NAME = re.compile(
     r"( ?(id|no|nr|num|number|code|names?|#))*|(case|plot|s|sl|sr) ?(no|nr|num|number|#)"
 )
 _SERIAL_NAME = re.compile(r"|index|idx|no|nr|num|number|key|code|case|name")
-
-
-def tidy(text: str) -> str:
-    """Text without the differences that nobody can see."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\ufeff\u200b")
-    return text.strip("\0").strip()
 
 
 def words_of(name: str) -> str:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from fisherlens.core import refusals
 from fisherlens.core.errors import TooLarge
-from fisherlens.core.options.gaps import MissingValues
+from fisherlens.core.options.inputs import MissingValues
 from fisherlens.core.options.lists import Text
 
 Mark = Literal["point", "comma"]
@@ -40,6 +40,12 @@ class ReadOptions(BaseModel):
         "`2-9`, separated by commas, or a JSON array.",
     )
     ignore: Text = Field(None, description="Columns to leave out, listed as in `features`.")
+    categorical: Text = Field(
+        None,
+        description="Columns to use as categories, listed as in `features`; or `all` for all text "
+        "of few values, or `none`. Left blank or `auto`, it is yes/no columns, those that the file "
+        "declares nominal, and all such text where that is most of the table.",
+    )
     weight: Text = Field(
         None, description="A column of row weights. A weight of 2 counts as the row twice."
     )

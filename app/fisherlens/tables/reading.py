@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -10,8 +11,13 @@ from fisherlens.core.data.labels import is_fraction
 from fisherlens.core.errors import FisherlensError, InvalidInput, TooLarge
 from fisherlens.tables.assembling import assemble_rows, assemble_table
 from fisherlens.tables.formats import read_grids, starts_with
-from fisherlens.tables.formats.arrays import NPY_MAGIC, array_grids, matrix_from_lists, view_npy
-from fisherlens.tables.grid.grid import Grid
+from fisherlens.tables.formats.arrays import (
+    NPY_MAGIC,
+    array_grids,
+    cells_from_lists,
+    view_npy,
+)
+from fisherlens.tables.grid.grid import Grid, Words
 from fisherlens.tables.layout.rows import data_rows
 from fisherlens.tables.layout.transposing import transposed
 from fisherlens.tables.options import Limits, ReadOptions
@@ -70,13 +76,11 @@ def table_from_arrays(
     limits.check_bytes(8 * len(X) * len(X[0]))
     options = options or _NO_OPTIONS
     options = like.added_to(options) if like else options
-    grid, apart = array_grids(
-        np.require(X, float, "W") if is_array else matrix_from_lists(X, len(X[0])),
-        y,
-        features,
-        options,
-        limits,
+    numbers, words = (
+        (np.require(X, float, "W"), Words()) if is_array else cells_from_lists(X, options)
     )
+    grid, apart = array_grids(numbers, y, features, options, limits)
+    grid = replace(grid, words=words, nominal=frozenset(np.unique(words.columns).tolist()))
     return _table(grid, apart, options, limits, like)
 
 

@@ -55,6 +55,7 @@ class JobColumns:
     decimal: Mark | None = None
     gaps: GapRule = field(default_factory=GapRule)
     measured_values: Sequence[str] = ()
+    categories: Sequence[int] = ()  # their places among the features
 
     def added_to(self, options: ReadOptions) -> ReadOptions:
         """A file's own fields add to what the job knows, and do not replace it."""

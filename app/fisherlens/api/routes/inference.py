@@ -64,6 +64,7 @@ class ModelMetadata(BaseModel):
     inputs: list[Tensor]
     outputs: list[Tensor]
     features: list[str] = Field(description="The columns of `X`")
+    categories: dict[str, list[str]] = Field(description="The levels of those that are categories")
     classes: list[str] = Field(description="The columns of `probabilities`")
 
 
@@ -100,7 +101,9 @@ def _metadata(id: str, model: Model) -> ModelMetadata:
     components = model.W.shape[1]
     return ModelMetadata(
         name=id,
-        inputs=[Tensor(name="X", datatype="FP64", shape=[-1, width])],
+        inputs=[
+            Tensor(name="X", datatype="BYTES" if model.categories else "FP64", shape=[-1, width])
+        ],
         outputs=[
             Tensor(name="Y", datatype="FP64", shape=[-1, components]),
             Tensor(name="label", datatype="BYTES", shape=[-1]),
@@ -108,6 +111,7 @@ def _metadata(id: str, model: Model) -> ModelMetadata:
             Tensor(name="typicality", datatype="FP64", shape=[-1]),
         ],
         features=list(model.features),
+        categories={name: list(levels) for name, levels in model.categories.items()},
         classes=list(model.classes),
     )
 
@@ -155,13 +159,13 @@ def _answer(request: Request, served: Served, data: bytes) -> Response:
     model = served.model
     split = _json_length(request, len(data), service.settings.max_json_bytes)
     message = tensors.parse_request(data[:split])
-    X = tensors.read_input(message.inputs[0], memoryview(data)[split:], model.features)
+    X = tensors.read_input(message.inputs[0], memoryview(data)[split:], served)
     wanted = message.wanted()
     values: dict[OutputName, Values]
     if wanted.keys() == {"Y"}:
         claim_projection(model, len(X))
         values = {"Y": model.transform(X)}
-        warnings = model.drift_warnings(X)
+        warnings = model.projection_warnings(X)
     else:
         claim_prediction(model, len(X), served.longest_label, service.limits)
         answer = model.answer(X, message.parameters.reject if message.parameters else None)

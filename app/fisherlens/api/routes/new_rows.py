@@ -93,7 +93,7 @@ def _work(service: Service, served: Served, body: Body, reply: Reply) -> Respons
             fields = with_body_fields(fields, others)
         reject = fields.pop("reject", None)
         codes = _codes(fields) if fields else []
-        rows = rows_from_document(document, served.model.features)
+        rows = rows_from_document(document, served.columns)
     wish = Wish(format, reject, service.limits, served.longest_label)
     return reply(served.model.with_missing_values(codes), rows, wish)
 
@@ -117,7 +117,7 @@ def _projected(model: Model, rows: Rows, wish: Wish) -> Response:
         raise InvalidInput("unused_option", "Every row is projected. Give `reject` to predict.")
     claim_projection(model, len(rows.X))
     Y = model.transform(rows.X)
-    warnings = model.drift_warnings(rows.X)
+    warnings = model.projection_warnings(rows.X)
     if wish.format == "json":
         document = {"Y": Y, "reasons": gap_reasons(Y), "warnings": warnings}
         return json_reply(with_ids(document, rows.ids))

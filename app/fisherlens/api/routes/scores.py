@@ -84,7 +84,9 @@ def _filled(sample: Sample, model: Model) -> Floats:
     """A table that asks for imputing takes its own means, if the model has none."""
     if model.gaps.impute or not sample.gaps.impute:
         return sample.X
-    return Imputing.of(sample, np.arange(len(sample.y))).apply(sample.X)
+    imputing = Imputing.of(sample, np.arange(len(sample.y)))
+    imputing.means[list(model.category_columns)] = np.nan  # there a gap is a level
+    return imputing.apply(sample.X)
 
 
 def _check_dataset(dataset_id: Any, upload: Upload) -> None:

@@ -9,6 +9,13 @@ from functools import cached_property
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
+def tidy(text: str) -> str:
+    """Text without the differences that nobody can see."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\ufeff\u200b")
+    return text.strip("\0").strip()
+
+
 def folded(name: str) -> str:
     """Names match whatever their case and surrounding spaces."""
     return unicodedata.normalize("NFKC", name).strip().casefold()

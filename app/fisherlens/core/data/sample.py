@@ -1,6 +1,6 @@
 """The rows that a method is fitted to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -40,6 +40,7 @@ class Outline:
     counts: dict[str, int]  # rows by label; unlabelled rows are in `n_samples` only
     n_groups: int | None = None
     gaps: GapRule = field(default_factory=GapRule)
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,13 @@ class Sample:
     groups: Integers | None = None  # (n,); rows that share a value stay in one fold
     lines: Integers | None = None  # (n,), where each row is in its file, if that is known
     gaps: GapRule = field(default_factory=GapRule)
+    # Of each feature that is a category, whose cells hold `level_code`s; none, of an indicator.
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def category_columns(self) -> tuple[int, ...]:
+        features = self.features if self.levels else ()
+        return tuple(j for j, feature in enumerate(features) if feature in self.levels)
 
     @property
     def line_numbers(self) -> Integers:
@@ -74,6 +82,7 @@ class Sample:
             counts=dict(zip(self.classes, counts.tolist(), strict=True)),
             n_groups=None if self.groups is None else len(np.unique(self.groups)),
             gaps=self.gaps,
+            levels=self.levels,
         )
 
     def take(self, rows: Integers) -> Self:

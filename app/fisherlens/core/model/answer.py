@@ -47,6 +47,7 @@ class Answer:
     reference: Reference | None
     far_rows: Sequence[int] | Integers = ()  # those that were rejected for it
     furthest_feature: str = ""  # of the first of them
+    level_warnings: Sequence[str] = ()
 
     @cached_property
     def typicality(self) -> Floats:
@@ -67,7 +68,7 @@ class Answer:
 
     @property
     def warnings(self) -> list[str]:
-        warnings = []
+        warnings = [*self.level_warnings]
         if len(far := self.far_rows):
             warnings.append(
                 f"No label was given to {counted(len(far), 'row')} far beyond all the training "

@@ -26,5 +26,10 @@ def _shard_with_group_keys(shard: Document) -> Document:
     return shard | {"group_values": None}
 
 
+def _shard_with_levels(shard: Document) -> Document:
+    """Format 3 had no categories."""
+    return shard | {"levels": {}}
+
+
 MODEL = Format("model", (_model_with_steps, _model_with_reference))
-SHARD = Format("shard", (_shard_with_lines, _shard_with_group_keys))
+SHARD = Format("shard", (_shard_with_lines, _shard_with_group_keys, _shard_with_levels))

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fisherlens.core import refusals
-from fisherlens.core.data import inputs
+from fisherlens.core.data import frames, inputs
+from fisherlens.core.data.categories import CategoryLevels
 from fisherlens.core.data.features import positions
 from fisherlens.core.data.names import repeated_names, unique_names
 from fisherlens.core.data.sample import UNLABELLED, GapRule, Sample
@@ -25,6 +26,7 @@ from fisherlens.core.model.migrations import MODEL
 from fisherlens.core.model.scoring import score_labels
 from fisherlens.core.model.steps.base import Step
 from fisherlens.core.model.steps.imputing import Imputing
+from fisherlens.core.model.steps.indicators import Indicators
 from fisherlens.core.model.steps.no_data import NoData
 from fisherlens.core.model.steps.registry import restore_steps, store_steps
 from fisherlens.core.model.typicality import Gauge, Measures, Reference
@@ -36,7 +38,7 @@ from fisherlens.core.numerics.arrays import (
 )
 from fisherlens.core.options.answers import AnswerOptions
 from fisherlens.core.result import Result, Score
-from fisherlens.core.wording import listed
+from fisherlens.core.wording import counted, listed
 
 _ENOUGH_FOR_DRIFT = 200  # rows
 
@@ -79,6 +81,22 @@ class Model:
     def gaps(self) -> GapRule:
         return GapRule(self.no_data.codes, any(isinstance(step, Imputing) for step in self.steps))
 
+    @cached_property
+    def _indicators(self) -> Indicators | None:
+        return next((step for step in self.steps if isinstance(step, Indicators)), None)
+
+    @property
+    def category_columns(self) -> tuple[int, ...]:
+        return self._indicators.columns if self._indicators else ()
+
+    @cached_property
+    def categories(self) -> CategoryLevels:
+        """The levels of each feature that is a category."""
+        if not (step := self._indicators):
+            return {}
+        pairs = zip(step.columns, step.levels, strict=True)
+        return {self.features[j]: tuple(filter(None, names)) for j, names in pairs}
+
     def with_missing_values(self, codes: Sequence[str]) -> Self:
         """The same model, which takes these codes for gaps as well as its own."""
         if not codes:
@@ -88,7 +106,7 @@ class Model:
 
     def transform(self, X: ArrayLike) -> Floats:
         """(n, k): (prepared X - center) W. A row with a gap that is not imputed gives NaN."""
-        rows = self._rows(X)
+        rows = self.rows_of(X)
         # Most requests are a few complete rows, and the general way would take twice as long.
         if rows.size <= BLOCK_VALUES and self._needs_no_step(rows):
             Y: Floats = (rows - self.center).dot(self.W)
@@ -129,10 +147,27 @@ class Model:
 
         Rows whose typicality is below `reject` get no label; by default, those where it is 0.
         """
-        return self._answer(self._judge, X, reject, probabilities)
+        if self._indicators is None:
+            return self._answer(self._judge, X, reject, probabilities)
+        rows = self.rows_of(X)
+        answer = self._answer(self._judge, rows, reject, probabilities)
+        answer.level_warnings = self.level_warnings(rows)
+        return answer
+
+    def level_warnings(self, rows: Floats) -> list[str]:
+        if self._indicators is None:
+            return []
+        unseen = dict(self._indicators.count_unseen(self.no_data.apply(rows)))
+        if not unseen:
+            return []
+        return [
+            f"No training row had {counted(sum(unseen.values()), 'value')} in "
+            f"{listed(self.features[j] for j in unseen)}, so they count for no class. "
+            "Check their spelling and case."
+        ]
 
     def _answer(self, judge: Judge, X: ArrayLike, reject: Any, probabilities: bool) -> Answer:
-        rows = self._rows(X)
+        rows = self.rows_of(X)
         if reject is not None:
             reject = refusals.parse(AnswerOptions, {"reject": reject}).reject
             if reject and self.reference is None:
@@ -174,12 +209,13 @@ class Model:
         deviations = np.abs(self._centred(row)[0]) / np.where(self.scale > 0, self.scale, np.inf)
         return self.prepared_features[int(deviations.argmax())]
 
-    def drift_warnings(self, X: Floats) -> list[str]:
-        """For rows that are only projected. A sample of them is judged, so that it costs little."""
+    def projection_warnings(self, X: Floats) -> list[str]:
+        """For rows that are only projected. Only a sample is judged for drift, at little cost."""
+        warnings = self.level_warnings(X)
         if self.reference is None or len(X) < FEWEST_FOR_DRIFT:
-            return []
+            return warnings
         sample = X[:: max(len(X) // _ENOUGH_FOR_DRIFT, 1)]
-        return self.answer(sample, probabilities=False).drift_warnings
+        return warnings + self.answer(sample, probabilities=False).drift_warnings
 
     def predict_proba(self, X: ArrayLike, reject: float | None = None) -> Floats:
         """(n, c), in the order of `classes`. A gap gives NaN, and a far row the priors."""
@@ -228,8 +264,13 @@ class Model:
         places = positions(self.features, unique_names(header, len(header)), repeated_names(header))
         return getattr(frame, "iloc", frame)[:, places]
 
-    def _rows(self, X: ArrayLike) -> Floats:
-        rows = inputs.as_rows(self.in_order(X) if hasattr(X, "columns") else X)
+    def rows_of(self, X: ArrayLike) -> Floats:
+        """As numbers in the order of `features`, with each level as its code."""
+        X = self.in_order(X) if hasattr(X, "columns") else X
+        if self._indicators:
+            rows = frames.new_rows(X, self._indicators.columns, self.no_data.codes)
+        else:
+            rows = inputs.as_rows(X)
         if rows.shape[1] != len(self.features):
             raise InvalidInput(
                 "wrong_width",

@@ -10,13 +10,14 @@ from fisherlens.core.data.sample import UNLABELLED, GapRule, Outline, Sample
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.model.steps.base import Step
 from fisherlens.core.model.steps.imputing import Imputing, Undetected
+from fisherlens.core.model.steps.indicators import Indicators
 from fisherlens.core.model.steps.logarithm import Logarithm
 from fisherlens.core.model.steps.no_data import NoData
 from fisherlens.core.model.steps.registry import STEPS
-from fisherlens.core.numerics.arrays import Booleans, Integers
+from fisherlens.core.numerics.arrays import Booleans, Floats, Integers
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.result import PrepareCandidate
-from fisherlens.core.wording import left_out_rows, listed
+from fisherlens.core.wording import counted, left_out_rows, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +44,7 @@ def usable_rows(sample: Sample, *, refuse_gaps: bool = False) -> tuple[Sample, l
     if no_data.is_complete(sample.X):
         return sample, warnings
     X = no_data.apply(sample.X)
-    gaps = np.isnan(X)
+    gaps = measurement_gaps(X, sample.category_columns)
     refuse_cell(X, np.isinf(X), "Give a number, or list it in missing_values.")
     if refuse_gaps:
         remedy = "That marks a gap: set missing to 'drop_rows' or 'impute', or give a number."
@@ -66,6 +67,13 @@ def _without_coded_labels(sample: Sample, no_data: NoData) -> tuple[Sample, list
     return sample.hiding(np.flatnonzero(np.isin(sample.y, places))), [warning]
 
 
+def measurement_gaps(X: Floats, categories: Sequence[int]) -> Booleans:
+    """In a category, a gap is a level like any other."""
+    gaps = np.isnan(X)
+    gaps[:, list(categories)] = False
+    return gaps
+
+
 def unusable(gaps: Booleans, rule: GapRule) -> Booleans:
     """Of (n, d) gaps, the rows that the steps leave incomplete."""
     return np.asarray(gaps.all(axis=1) if rule.impute else gaps.any(axis=1))
@@ -81,18 +89,17 @@ def learning_steps(outline: Outline, options: ProjectionOptions) -> list[type[St
 
 def prepared_outline(outline: Outline, options: ProjectionOptions) -> Outline:
     """As wide as the steps may make the table. Its features then have stand-in names."""
-    d = len(outline.features)
+    measured = len(outline.features) - len(outline.levels)
     for kind in learning_steps(outline, options):
-        if d < kind.fewest_columns:
+        if measured < kind.fewest_columns and options.prepare != "auto":
             detail = (
-                f"`{kind.name}` works along each row, and needs at least {kind.fewest_columns} "
-                f"features where the table has {d}. Leave it out of `prepare`."
+                f"`{kind.name}` needs at least {counted(kind.fewest_columns, 'column')} of "
+                f"measurements, and the table has {measured}. Leave it out of `prepare`."
             )
             raise InvalidInput("invalid_option", detail)
-        d = kind.width(d, options)
-    if d == len(outline.features):
-        return outline
-    return replace(outline, features=numbered_features(d))
+        if (width := kind.width(outline, options)) != len(outline.features):
+            outline = replace(outline, features=numbered_features(width), levels={})
+    return outline
 
 
 def prepare(raw: Sample, options: ProjectionOptions) -> Prepared:
@@ -112,7 +119,9 @@ def prepare_scene(scene: Sample, inherited: Sequence[Step]) -> tuple[Sample, tup
     later = list(inherited[1:])
     if scene.gaps.impute and not any(isinstance(step, Imputing) for step in later):
         logs = any(isinstance(step, Logarithm) for step in later)
-        later.insert(0, (Undetected if logs else Imputing).of(scene, rows))
+        place = sum(isinstance(step, Indicators) for step in later)
+        imputing = (Undetected if logs else Imputing).of(passed_through(later[:place], scene), rows)
+        later.insert(place, imputing)
     steps: list[Step] = [NoData(scene.gaps.codes)]
     for step in later:
         steps.append(step.carried(scene, rows))
@@ -123,5 +132,6 @@ def prepare_scene(scene: Sample, inherited: Sequence[Step]) -> tuple[Sample, tup
 def passed_through(steps: Sequence[Step], sample: Sample) -> Sample:
     for step in steps:
         features = step.output_features(sample.features)
-        sample = replace(sample, X=step.apply(sample.X), features=features)
+        levels = step.output_levels(sample)
+        sample = replace(sample, X=step.apply(sample.X), features=features, levels=levels)
     return sample

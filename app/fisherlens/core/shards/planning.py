@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from fisherlens.core.data.categories import united_levels
 from fisherlens.core.data.labels import match_booleans
 from fisherlens.core.data.sample import GapRule, Outline
 from fisherlens.core.errors import InvalidInput
@@ -47,6 +48,7 @@ def merge_outlines(outlines: Iterable[Outline]) -> Outline:
         counts={label: counts[label] for label in unite(classes)},
         n_groups=most_groups if grouped else None,
         gaps=GapRule.union(outline.gaps for outline in parts),
+        levels=united_levels([outline.levels for outline in parts]),
     )
 
 

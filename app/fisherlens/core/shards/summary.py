@@ -39,7 +39,9 @@ class ShardSummary:
     group_keys: GroupKeys | None = None  # of the kept rows
 
     def to_bytes(self) -> bytes:
-        stored = {name: getattr(self.kept, name) for name in ("classes", "features", *_ROWS)}
+        stored = {
+            name: getattr(self.kept, name) for name in ("classes", "features", "levels", *_ROWS)
+        }
         stored |= {name: getattr(self.statistics, name, None) for name in _STATISTICS}
         stored |= vars(self.kept.gaps) | {"complete": self.complete, "warnings": self.warnings}
         keys = self.group_keys
@@ -53,6 +55,7 @@ class ShardSummary:
                 classes=tuple(stored["classes"]),
                 features=tuple(stored["features"]),
                 gaps=GapRule(tuple(stored["codes"]), stored["impute"]),
+                levels={feature: tuple(names) for feature, names in stored["levels"].items()},
                 **{name: stored[name] for name in _ROWS},
             )
             statistics = None

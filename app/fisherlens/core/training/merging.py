@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fisherlens.core.data.categories import united_levels
 from fisherlens.core.data.sample import GapRule, Sample
 from fisherlens.core.numerics.arrays import Integers
 from fisherlens.core.training.statistics import ClassStatistics
@@ -70,8 +71,9 @@ def stack(parts: list[Sample], classes: tuple[str, ...]) -> Sample:
     known = [part.lines for part in parts if part.lines is not None]
     lines = np.concatenate(known) if len(known) == len(parts) else None
     gaps = GapRule.union(part.gaps for part in parts)
+    levels = united_levels([part.levels for part in parts])
     X = np.empty((len(y), len(first.features)))
     for rows in np.split(X, np.cumsum(sizes)[:-1]):
         part = parts.pop(0)
         np.take(part.X, places(first.features, part.features), axis=1, out=rows, mode="clip")
-    return Sample(X, y, classes, first.features, weights, lines=lines, gaps=gaps)
+    return Sample(X, y, classes, first.features, weights, lines=lines, gaps=gaps, levels=levels)

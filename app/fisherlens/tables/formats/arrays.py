@@ -12,7 +12,9 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from fisherlens.core.data.categories import level_name
 from fisherlens.core.data.labels import label_text
+from fisherlens.core.data.names import tidy
 from fisherlens.core.data.numbers import number_text, readings
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
@@ -20,11 +22,11 @@ from fisherlens.core.options.lists import split_list
 from fisherlens.core.wording import counted, quoted
 from fisherlens.tables.formats.failures import refusing_damaged
 from fisherlens.tables.grid.grid import Grid, Words
-from fisherlens.tables.names import tidy
 from fisherlens.tables.options import Limits, ReadOptions
 
 NPY_MAGIC = b"\x93NUMPY"
 
+_FIRST_VALUES = 100
 _ITEM_COST = 8  # a Python object takes as long to handle as so many values of an array
 
 
@@ -104,6 +106,39 @@ def _exact_number(text: str) -> float:
     return number if number_text(number) == text else math.nan
 
 
+def cells_from_lists(rows: list[Any], options: ReadOptions) -> tuple[Floats, Words]:
+    """A column of strings or booleans is a category. Elsewhere a string is refused."""
+    width = len(rows[0])
+    maybe = (j for j, cell in enumerate(rows[0]) if cell is None or isinstance(cell, str | bool))
+    columns = [j for j in maybe if _holds_levels(rows, j)]
+    if not columns:
+        return matrix_from_lists(rows, width), Words()
+    gap_codes = split_list(options.missing_values)
+    names = []
+    for number, row in enumerate(rows):
+        _check_width(row, number, width)
+        for j in columns:
+            if not isinstance(row[j], list | dict):
+                names.append(level_name(row[j], gap_codes))
+                row[j] = None
+    X = matrix_from_lists(rows, width)
+    vocabulary, codes = _factorised(names)
+    cells = np.flatnonzero(np.array([bool(name) for name in vocabulary])[codes])
+    places, slots = np.divmod(cells, len(columns))
+    harmless = np.zeros(len(vocabulary), bool)
+    return X, Words(places, np.array(columns)[slots], codes[cells], vocabulary, harmless)
+
+
+def _holds_levels(rows: list[Any], column: int) -> bool:
+    """By its first values. Numbers in quotes, and a word among numbers, are mistakes."""
+    cells = (row[column] for row in rows if isinstance(row, list) and column < len(row))
+    known = (cell for cell in cells if cell is not None)
+    first = list(itertools.islice(known, _FIRST_VALUES))
+    if not all(isinstance(cell, str | bool) for cell in first):
+        return False
+    return any(isinstance(cell, bool) or not readings(cell) for cell in first)
+
+
 def matrix_from_lists(rows: Iterable[Any], width: int) -> Floats:
     """Rows of `width` numbers, in which None is a gap."""
     pack = struct.Struct(f"{width}d").pack  # twice as fast as numpy, and refuses numbers in quotes
@@ -117,13 +152,17 @@ def matrix_from_lists(rows: Iterable[Any], width: int) -> Floats:
     return np.ndarray((count, width), float, data)
 
 
-def _checked_row(row: Any, index: int, width: int) -> list[float]:
+def _check_width(row: Any, index: int, width: int) -> None:
     if not isinstance(row, list | tuple):
         detail = f"Row {index + 1} of X is {quoted(row)}. Give each row as a list of numbers."
         raise InvalidInput("invalid_rows", detail)
     if len(row) != width:
         detail = f"Row {index + 1} of X has {counted(len(row), 'value')}, but needs {width:,}."
         raise InvalidInput("ragged_row", detail)
+
+
+def _checked_row(row: Any, index: int, width: int) -> list[float]:
+    _check_width(row, index, width)
     for j, cell in enumerate(row):
         if not (
             cell is None or isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 1e308)

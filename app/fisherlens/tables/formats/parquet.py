@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from fisherlens.core.data.names import tidy
 from fisherlens.core.numerics.arrays import BLOCK_VALUES
 from fisherlens.tables.formats.failures import refusing_damaged
 from fisherlens.tables.formats.parquet_footer import declared_bytes
 from fisherlens.tables.grid.builder import GridBuilder, id_columns
 from fisherlens.tables.grid.grid import Grid
-from fisherlens.tables.names import tidy
 from fisherlens.tables.options import Limits, ReadOptions
 
 _FEWEST_ROWS = 1000  # a batch has a cost for each column, which short batches would repeat

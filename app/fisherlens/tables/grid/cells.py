@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fisherlens.core.data.names import tidy
 from fisherlens.core.data.numbers import UNITS, WITH_COMMA, WITH_POINT, readings
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.options.lists import split_list
-from fisherlens.tables.names import tidy
 from fisherlens.tables.options import Mark, ReadOptions
 
 _MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "\\N"})

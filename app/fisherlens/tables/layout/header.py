@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from fisherlens.core.data.features import match_names
+from fisherlens.core.data.names import tidy
 from fisherlens.core.data.numbers import readings
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.options.lists import split_list
 from fisherlens.core.wording import counted, listed, numbered
 from fisherlens.tables.grid.cells import is_gap
-from fisherlens.tables.names import LABEL_NAMES, is_id_name, is_label_name, tidy
+from fisherlens.tables.names import LABEL_NAMES, is_id_name, is_label_name
 from fisherlens.tables.options import ReadOptions
 
 Row = list[str]

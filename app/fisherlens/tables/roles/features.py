@@ -89,6 +89,10 @@ def _by_position(
     count = len(like.features)
     positions = former_columns(like.features)
     free = [j for j in range(grid.width) if j not in taken]
+    if like.categories and len(free) == count:  # whose words are no sign of another kind of column
+        return free
+    worded = {positions[place] for place in like.categories} if positions else ()
+    reasons = {j: reason for j, reason in reasons.items() if j not in worded}
     with_gaps = [j for j in free if reasons.get(j, EMPTY) in (EMPTY, COORDINATE)]
     numeric = [j for j in with_gaps if reasons.get(j) != EMPTY]
     as_fitted = positions is not None and set(with_gaps).issuperset(positions)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.errors import InvalidInput
 from fisherlens.core.model.steps.no_data import FLOAT32_END, NoData
-from fisherlens.core.numerics.arrays import Integers, blocks
+from fisherlens.core.numerics.arrays import Booleans, Integers, blocks
 from fisherlens.core.options.lists import split_list
 from fisherlens.core.wording import counted, left_out_rows, listed, quoted
 from fisherlens.tables.grid.grid import Grid, Levels
@@ -40,12 +40,20 @@ def blank_codes(grid: Grid, options: ReadOptions) -> Grid:
 
 
 def resolve_gaps(
-    grid: Grid, columns: Integers, labels: Levels, choice: str | None, like: JobColumns | None
+    grid: Grid,
+    columns: Integers,
+    nominal: Booleans,
+    labels: Levels,
+    choice: str | None,
+    like: JobColumns | None,
 ) -> Kept:
-    """Drop incomplete rows or features, or keep them to be filled. Ask before losing much."""
+    """Drop incomplete rows or features, or keep them to be filled. Ask before losing much.
+
+    In the columns that are `nominal`, a gap is a level.
+    """
     fixed_features = like is not None
     rows = np.arange(grid.height)
-    gappy = columns[grid.number_counts[columns] < grid.height]
+    gappy = columns[(grid.number_counts[columns] < grid.height) & ~nominal]
     if not len(gappy):
         return Kept(rows, columns)
     gaps = np.empty(grid.height, np.intp)

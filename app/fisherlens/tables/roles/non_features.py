@@ -22,6 +22,7 @@ TEXT = "text"
 DATE = "a date or time"
 EMPTY = "empty"
 COORDINATE = "a map coordinate"
+LABEL_COPY = "the label in another form"
 
 _SAMPLE = 200  # cells that show what kind of text a column holds
 _FEWEST_COUNTED = 10  # in fewer rows, a measurement may count up by chance
@@ -40,8 +41,8 @@ def non_features(
     reasons = dict.fromkeys(
         np.flatnonzero(grid.number_counts + grid.word_counts == 0).tolist(), EMPTY
     )
-    if grid.is_array:
-        return reasons
+    if grid.is_array:  # whose words have been let in as categories
+        return reasons | {j: TEXT for j in grid.nominal if j not in taken}
     for j in np.flatnonzero(grid.word_counts).tolist():
         if j not in taken and (reason := _text_reason(grid, j)):
             reasons[j] = reason

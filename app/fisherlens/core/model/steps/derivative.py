@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fisherlens.core.data.sample import Sample
-from fisherlens.core.model.steps.base import Step
+from fisherlens.core.model.steps.base import MeasurementStep
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.options.base import ProjectionOptions
 
@@ -16,7 +16,7 @@ _DEGREE = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Derivative(Step):
+class Derivative(MeasurementStep):
     """Savitzky and Golay's: at each column, the slope of a parabola fitted to those around it.
 
     It equals scipy's `savgol_filter(X, 11, 2, deriv=1)`, which is slow to import, slow on one row,
@@ -32,13 +32,13 @@ class Derivative(Step):
     def fit(cls, sample: Sample, rows: Integers, options: ProjectionOptions) -> Self:
         from scipy.signal import savgol_coeffs
 
-        d = sample.X.shape[1]
+        d = sample.X.shape[1] - len(sample.category_columns)
         window = min(_WINDOW, d - 1 + d % 2)  # odd
         slopes = [savgol_coeffs(window, _DEGREE, 1, pos=p, use="dot") for p in range(window)]
-        return cls(np.transpose(slopes))
+        return cls(sample.category_columns, np.transpose(slopes))
 
     @np.errstate(invalid="ignore", over="ignore")
-    def apply(self, X: Floats) -> Floats:
+    def change(self, X: Floats) -> Floats:
         window = len(self.slopes)
         half = window // 2
         result = np.empty(X.shape)

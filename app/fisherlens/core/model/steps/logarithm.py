@@ -7,20 +7,20 @@ import numpy as np
 
 from fisherlens.core.data.sample import Sample
 from fisherlens.core.errors import InvalidInput
-from fisherlens.core.model.steps.base import Step
+from fisherlens.core.model.steps.base import MeasurementStep
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.options.base import ProjectionOptions
 from fisherlens.core.wording import quoted
 
 
 @dataclass(frozen=True, eq=False)
-class Logarithm(Step):
+class Logarithm(MeasurementStep):
     """log max(x, floor). A zero is an amount below the limit of detection, and the usual stand-in
     for that is half the least amount that was detected. Unlike log(x + 1), it knows no units."""
 
     name = "log"
 
-    floors: Floats  # (d,)
+    floors: Floats  # for each measurement
 
     @classmethod
     def fit(cls, sample: Sample, rows: Integers, options: ProjectionOptions) -> Self:
@@ -30,9 +30,10 @@ class Logarithm(Step):
             if (values < 0).any():
                 raise _negative(sample, rows[block])
             np.minimum(least, values.min(axis=0, where=values > 0, initial=np.inf), out=least)
-        return cls(np.where(np.isfinite(least), least / 2, 1.0))
+        floors = np.where(np.isfinite(least), least / 2, 1.0)
+        return cls(sample.category_columns, np.delete(floors, list(sample.category_columns)))
 
-    def apply(self, X: Floats) -> Floats:
+    def change(self, X: Floats) -> Floats:
         raised = np.maximum(X, self.floors, out=X.copy(), where=-np.inf < X)
         with np.errstate(invalid="ignore"):
             return np.log(raised, out=raised)

@@ -8,12 +8,14 @@ from fisherlens.core.formats import Document, too_new
 from fisherlens.core.model.steps.base import Step
 from fisherlens.core.model.steps.derivative import Derivative
 from fisherlens.core.model.steps.imputing import Imputing, Undetected
+from fisherlens.core.model.steps.indicators import Indicators
 from fisherlens.core.model.steps.logarithm import Logarithm
 from fisherlens.core.model.steps.no_data import NoData
 from fisherlens.core.model.steps.row_scaling import Normalizing, StandardNormalVariate
 
 STEPS: tuple[type[Step], ...] = (
     NoData,
+    Indicators,
     Imputing,
     Undetected,
     # These four go in the order that `prepare` gives.

@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 
 from fisherlens.core.data.sample import Sample
-from fisherlens.core.model.steps.base import Step
+from fisherlens.core.model.steps.base import MeasurementStep
 from fisherlens.core.numerics.arrays import Floats, Integers
 from fisherlens.core.options.base import ProjectionOptions
 
 
 @dataclass(frozen=True, eq=False)
-class Normalizing(Step):
+class Normalizing(MeasurementStep):
     """x / |x|. A row of zeros stays so."""
 
     name = "normalize"
@@ -20,9 +20,9 @@ class Normalizing(Step):
 
     @classmethod
     def fit(cls, sample: Sample, rows: Integers, options: ProjectionOptions) -> Self:
-        return cls()
+        return cls(sample.category_columns)
 
-    def apply(self, X: Floats) -> Floats:
+    def change(self, X: Floats) -> Floats:
         return _to_length(_within_one(X), 1.0)
 
 
@@ -33,7 +33,7 @@ class StandardNormalVariate(Normalizing):
     name = "snv"
     fewest_columns = 3
 
-    def apply(self, X: Floats) -> Floats:
+    def change(self, X: Floats) -> Floats:
         rows = _within_one(X)
         rows -= rows.mean(axis=1, keepdims=True)
         return _to_length(rows, np.sqrt(X.shape[1] - 1))

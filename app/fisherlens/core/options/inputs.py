@@ -1,4 +1,4 @@
-"""What a user can say about gaps, to the reader of tables and to the library alike."""
+"""What a user can say to the library about gaps and categories. The reader shares the codes."""
 
 from typing import Annotated, Literal
 
@@ -12,9 +12,14 @@ MissingValues = Annotated[
 ]
 
 
-class GapOptions(BaseModel):
+class InputOptions(BaseModel):
     """The library's. It keeps every column that it is given, so it has no `drop_features`."""
 
+    categorical: Text = Field(
+        None,
+        description="Features that are categories, beyond the columns of text: a list of names. "
+        "With `none`, text is refused.",
+    )
     missing: Literal["drop_rows", "impute"] | None = Field(
         None,
         description="What to do about gaps; `impute` fills in the feature's mean, in new rows too. "
