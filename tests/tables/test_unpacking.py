@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -12,13 +13,15 @@ import pytest
 
 from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.tables.formats import json_numbers, workbook
-from fisherlens.tables.formats.parquet_footer import declared_bytes
+from fisherlens.tables.formats.parquet_footer import declared
 from fisherlens.tables.json_rows import parse_with_rows
 from fisherlens.tables.options import Limits
 from tests.tables.files import CLEAN, KINDS, X, assert_is_the_clean_table, read, text
 
 MEBIBYTE = 2**20
 LONG = "x" * 10_000
+# 500 rows of LONG in the encoding DELTA_BYTE_ARRAY, which pyarrow writes and polars does not.
+PREFIXES = Path(__file__).with_name("shared-prefixes.parquet")
 TABLE = pl.DataFrame({"length": X[:, 0], "width": X[:, 1], "kind": KINDS})
 
 
@@ -66,6 +69,7 @@ PACKED = {
     "parquet categories": lambda: parquet_with(pl.lit(LONG, pl.Categorical)),
     "parquet enum": lambda: parquet_with(pl.lit(LONG, pl.Enum([LONG]))),
     "parquet plain": lambda: parquet_with(LONG + pl.col("a").cast(pl.String)),
+    "parquet prefixes": PREFIXES.read_bytes,
     "xlsx stray cell": lambda: book(XFD500="x"),
     "xlsx shared text": book_sharing_a_text,
 }
@@ -103,8 +107,10 @@ def test_the_cells_that_short_rows_lack_count():
 
 def test_the_footer_gives_the_size_of_the_named_columns():
     file = io.BytesIO(PACKED["parquet plain"]())
-    assert declared_bytes(file, {"note"}) == pytest.approx(500 * len(LONG), rel=0.01)
-    assert declared_bytes(file, {"a"}) < 10_000
+    assert declared(file, {"note"}).size == pytest.approx(500 * len(LONG), rel=0.01)
+    assert declared(file, {"a"}).size < 10_000
+    assert not declared(file, {"note"}).shares_prefixes
+    assert declared(io.BytesIO(PREFIXES.read_bytes()), {"note"}).shares_prefixes
 
 
 @pytest.mark.parametrize("name", ["lists", "*", "^.*$", ""])

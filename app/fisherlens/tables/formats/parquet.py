@@ -8,7 +8,7 @@ import polars.selectors as cs
 
 from fisherlens.core.numerics.arrays import BLOCK_VALUES
 from fisherlens.tables.formats.failures import refusing_damaged
-from fisherlens.tables.formats.parquet_footer import declared_bytes
+from fisherlens.tables.formats.parquet_footer import declared
 from fisherlens.tables.grid.builder import GridBuilder, id_columns
 from fisherlens.tables.grid.grid import Grid
 from fisherlens.tables.names import tidy
@@ -23,7 +23,7 @@ def read_parquet(file: BinaryIO, options: ReadOptions, limits: Limits) -> Grid:
         schema = scan.collect_schema()
         limits.check_columns(len(schema))
         height = scan.select(pl.len()).collect().item()
-        _check_size(file, scan, 8 * height * len(schema), limits)
+        _check_size(file, scan, height, limits)
         header = [tidy(name) for name in schema]
         builder = GridBuilder(header, len(header), height, options, limits)
         numeric = [dtype.is_numeric() for dtype in schema.values()]
@@ -43,18 +43,26 @@ def read_parquet(file: BinaryIO, options: ReadOptions, limits: Limits) -> Grid:
     return builder.build()
 
 
-def _check_size(file: BinaryIO, scan: pl.LazyFrame, cell_bytes: int, limits: Limits) -> None:
+def _check_size(file: BinaryIO, scan: pl.LazyFrame, height: int, limits: Limits) -> None:
     """Each step makes the next one safe to take."""
-    limits.check_bytes(cell_bytes)
+    size = 8 * height * len(scan.collect_schema())
+    limits.check_bytes(size)
     texts = cs.string() | cs.categorical() | cs.enum()
     names = set(scan.select(texts).collect_schema())
     if not names:
         return
-    limits.check_bytes(cell_bytes + declared_bytes(file, names))
+    stored = declared(file, names)
+    limits.check_bytes(size + stored.size)
     # polars holds a dictionary's text once, however many cells repeat it. The grid will not.
     lengths = scan.select(cs.string().str.len_bytes(), (texts - cs.string()).cat.len_bytes())
-    totals = lengths.select(pl.all().cast(pl.Int64).sum()).collect(engine="streaming")
-    limits.check_bytes(cell_bytes + sum(totals.row(0)))
+    done = 0
+    while done < height:
+        # Shared prefixes are copied as they are decoded, so each part only doubles what is known.
+        count = done + 1 if stored.shares_prefixes else height
+        totals = lengths.slice(done, count).select(pl.all().cast(pl.Int64).sum())
+        size += sum(totals.collect(engine="streaming").row(0))
+        limits.check_bytes(size)
+        done += count
 
 
 def _without_opaque(scan: pl.LazyFrame) -> pl.LazyFrame:

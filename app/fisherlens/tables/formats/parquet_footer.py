@@ -6,17 +6,17 @@ The footer is Thrift in the compact encoding. The numbers of fields are those of
 import io
 from collections.abc import Container, Iterator
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 _TRAILER_BYTES = 8  # the footer's length, and the magic
 
 _ROW_GROUPS = 4  # of FileMetaData
 _COLUMNS = 1  # of RowGroup
 _META_DATA = 3  # of ColumnChunk
-_PATH_IN_SCHEMA = 3  # of ColumnMetaData, as are the next two
+_ENCODINGS = 2  # of ColumnMetaData, as are the next two
+_PATH_IN_SCHEMA = 3
 _TOTAL_UNCOMPRESSED_SIZE = 6
-_SIZE_STATISTICS = 16
-_UNENCODED_BYTES = 1  # of SizeStatistics
+_DELTA_BYTE_ARRAY = 7  # of Encoding
 
 _STOP = 0
 _TRUE = 1
@@ -31,19 +31,23 @@ _LONG_LIST = 15  # in place of a list's length, which then follows
 _VARINT_BITS = 70
 
 
-def declared_bytes(file: BinaryIO, names: Container[str]) -> int:
-    """Of those columns: decompressed, or decoded too where the writer has noted that."""
+class Declared(NamedTuple):
+    size: int  # decompressed, but still encoded
+    shares_prefixes: bool  # a text may be stored as what it adds to the one before
+
+
+def declared(file: BinaryIO, names: Container[str]) -> Declared:
+    """Of those columns together."""
     file.seek(-_TRAILER_BYTES, io.SEEK_END)
     length = int.from_bytes(file.read(4), "little")
     file.seek(-_TRAILER_BYTES - length, io.SEEK_END)
     footer = _struct(iter(file.read(length)))
     chunks = (chunk[_META_DATA] for group in footer[_ROW_GROUPS] for chunk in group[_COLUMNS])
-    return sum(_size(chunk) for chunk in chunks if chunk[_PATH_IN_SCHEMA][0].decode() in names)
-
-
-def _size(chunk: dict[int, Any]) -> int:
-    decoded = chunk.get(_SIZE_STATISTICS, {}).get(_UNENCODED_BYTES, 0)
-    return max(chunk[_TOTAL_UNCOMPRESSED_SIZE], decoded, 0)
+    named = [chunk for chunk in chunks if chunk[_PATH_IN_SCHEMA][0].decode() in names]
+    return Declared(
+        size=sum(chunk[_TOTAL_UNCOMPRESSED_SIZE] for chunk in named),
+        shares_prefixes=any(_DELTA_BYTE_ARRAY in chunk[_ENCODINGS] for chunk in named),
+    )
 
 
 def _struct(data: Iterator[int]) -> dict[int, Any]:
