@@ -70,7 +70,7 @@ class ModelCache:
         job = self._store.get(StoredJob, owner, id)
         if known:
             return replace(known, checked_at=checked_at)
-        model, _ = read_model(self._store, job)
+        model = read_model(self._store, job)
         # What a model derives for its first answer is then counted, and not made on the loop.
         model.answer(np.zeros((1, len(model.features))))
         longest_label = max(map(len, model.classes))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -65,11 +66,8 @@ def output_files(
     }
 
 
-def read_model(store: Store, job: StoredJob) -> tuple[Model, int]:
-    """And the size of its file."""
-    return _outputs(store, job).read(
-        "model.npz", lambda file: (Model.from_bytes(file, job_codes=job.codes), len(file))
-    )
+def read_model(store: Store, job: StoredJob) -> Model:
+    return _outputs(store, job).read("model.npz", partial(Model.from_bytes, job_codes=job.codes))
 
 
 def job_columns(job: StoredJob, model: Model) -> JobColumns:

@@ -228,7 +228,7 @@ def _check_variation(datasets: Sequence[Description]) -> None:
 def _find_source(store: Store, owner: str, id: str) -> Source:
     job = store.get(StoredJob, owner, id)
     try:
-        model, _ = read_model(store, job)
+        model = read_model(store, job)
     except Damaged:
         raise
     except Conflict as error:

@@ -9,13 +9,14 @@ from starlette.exceptions import HTTPException
 
 from fisherlens.api import spec
 from fisherlens.api.forms import fit_form
-from fisherlens.api.routes.results import w_reply
+from fisherlens.api.routes.results import w_columns
 from fisherlens.api.service import JobId, Who
 from fisherlens.core.model.model import Model
 from fisherlens.jobs.status import Status
 from fisherlens.jobs.views import view_job, view_jobs
 from fisherlens.report import assets
 from fisherlens.report.pages import Html, home_page, report_page
+from fisherlens.tables.writing import csv_pieces
 
 router = APIRouter(default_response_class=HTMLResponse)
 
@@ -60,7 +61,7 @@ def _enclosed(model: Model | None) -> dict[str, bytes]:
     """The files that a saved report holds, so long as it stays small enough to mail."""
     if model is None or model.W.size > _MOST_ENCLOSED:
         return {}
-    return {"W.csv": bytes(w_reply(model, "csv").body)}
+    return {"W.csv": b"".join(csv_pieces(w_columns(model)))}
 
 
 def _page_reply(page: Html) -> Response:
