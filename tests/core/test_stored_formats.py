@@ -51,3 +51,10 @@ def test_a_shard_that_was_gathered_before_an_upgrade_is_fitted_after_it(number):
     summary = ShardSummary.from_bytes((FOLDER / f"shard-{number}.npz").read_bytes())
     model, _, _ = fit_shards([summary], (), parse_options("lda", {}))
     assert_allclose(model.W, expected(min(number, 2))["shard_W"])  # later ones have the same rows
+
+
+def test_a_model_with_categories_and_every_preparation_answers_as_it_did():
+    old = json.loads((FOLDER / "expected-steps.json").read_text())
+    model = fisherlens.load(FOLDER / "model-steps.npz")
+    assert_allclose(model.transform(old["rows"]), old["Y"], atol=1e-12)
+    assert_allclose(model.transform(np.array(old["codes"], float)), old["Y"], atol=1e-12)

@@ -83,6 +83,7 @@ def test_the_library_and_the_estimator():
         ):
             assert_allclose(model.predict_proba(rows), RIGHT)
     assert {each.feature for each in model.result.feature_ranking} == set(NAMES)
+    assert model.result.warnings == []
     assert_allclose(model.predict_proba(NEW[:1]), RIGHT[:1])
     assert_allclose(fisherlens.fit(as_lists(X), Y, **OPTIONS).predict_proba(as_lists(NEW)), RIGHT)
     assert_allclose(Discriminant(**OPTIONS).fit(X, Y).predict_proba(NEW), RIGHT)

@@ -7,7 +7,9 @@ from itertools import compress
 import numpy as np
 from scipy.special import gammaln
 
-from fisherlens.core.numerics.arrays import Floats, Integers
+from fisherlens.core.data.sample import Sample
+from fisherlens.core.model.preparation import Prepared
+from fisherlens.core.numerics.arrays import Booleans, Floats, Integers
 from fisherlens.core.result import RankedFeature
 from fisherlens.core.training.training import Training
 from fisherlens.core.wording import listed
@@ -36,7 +38,7 @@ def table_warnings(training: Training, ranking: Sequence[RankedFeature]) -> list
         (
             "Features that are linear combinations of earlier ones are left out",
             sample.features,
-            coordinates.dependent,
+            coordinates.dependent & ~_tied_by_steps(sample),
         ),
         (
             "Classes of a single row take the pooled covariance, and their place is uncertain",
@@ -82,3 +84,13 @@ def _errors_alone(values: Floats, y: Integers, counts: Integers) -> int:
     order = np.argsort(means)
     borders = (means[order][1:] + means[order][:-1]) / 2
     return int(np.count_nonzero(order[np.searchsorted(borders, values)] != y))
+
+
+def _tied_by_steps(sample: Sample) -> Booleans:
+    """A category's indicators sum to 1, and steps along a row tie its values together too."""
+    along_rows = isinstance(sample, Prepared) and {"snv", "derivative"} & {
+        *sample.options.preparations
+    }
+    tied = np.full(len(sample.features), bool(along_rows))
+    tied[list(sample.category_columns)] = True
+    return tied
