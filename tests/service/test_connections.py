@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import redis
 
-from fisherlens.api import redis_watch
+from fisherlens.api.following import redis_watch
 from fisherlens.client import Client
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.ending import cancel_job

@@ -12,10 +12,10 @@ from fastapi.routing import APIRoute
 from starlette.types import Message, Receive, Scope, Send
 
 from fisherlens.api.access import admit
+from fisherlens.api.following.turnstile import Turnstile
 from fisherlens.api.metrics import Metrics
 from fisherlens.api.problems import problem_response
 from fisherlens.api.service import Service
-from fisherlens.api.turnstile import Turnstile
 from fisherlens.keys import Keys
 
 log = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Request
 
+from fisherlens.api.following.news import News
 from fisherlens.api.model_cache import ModelCache
-from fisherlens.api.news import News
 from fisherlens.api.turns import Turns, claim
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.records import StoredDataset, StoredJob

@@ -4,9 +4,9 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Request, Response
 
 from fisherlens.api import spec
+from fisherlens.api.following.waiting import Prefer, job_reply, wait_for_end, wanted_wait
 from fisherlens.api.replies import shape_reply
 from fisherlens.api.service import JobId, Who
-from fisherlens.api.waiting import Prefer, job_reply, wait_for_end, wanted_wait
 from fisherlens.jobs import deleting, ending
 from fisherlens.jobs.replies import Job, Page
 from fisherlens.jobs.views import view_ended, view_job, view_jobs

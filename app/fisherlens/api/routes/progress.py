@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Response
 
-from fisherlens.api.events import EventStream
+from fisherlens.api.following.events import EventStream
 from fisherlens.api.replies import json_reply
 from fisherlens.api.service import JobId, Who
 from fisherlens.jobs.history import CURSOR_PATTERN, Cursor

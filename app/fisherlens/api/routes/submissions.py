@@ -8,10 +8,10 @@ from redis import RedisError
 
 from fisherlens.api import spec
 from fisherlens.api.bodies import Body, receive, receive_json
+from fisherlens.api.following.waiting import Prefer, job_reply, wait_for_end, wanted_wait
 from fisherlens.api.queries import with_body_fields
 from fisherlens.api.service import Caller, Who
 from fisherlens.api.uploads import Upload
-from fisherlens.api.waiting import Prefer, job_reply, wait_for_end, wanted_wait
 from fisherlens.core import refusals
 from fisherlens.jobs.datasets import save_dataset
 from fisherlens.jobs.errors import Unavailable

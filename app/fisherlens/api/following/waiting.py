@@ -9,11 +9,11 @@ from fastapi import Header, Request, Response
 from redis import RedisError
 from starlette.types import Receive
 
-from fisherlens.api.news import RETRY_SECONDS, Followed
+from fisherlens.api.following.news import RETRY_SECONDS, Followed
+from fisherlens.api.following.sharing import wait_for_any
 from fisherlens.api.problems import TooManyWaits
 from fisherlens.api.replies import shape_reply
 from fisherlens.api.service import Caller
-from fisherlens.api.sharing import wait_for_any
 from fisherlens.jobs.errors import Unavailable
 from fisherlens.jobs.replies import Job
 from fisherlens.jobs.views import view_job

@@ -11,9 +11,9 @@ from anyio import CapacityLimiter
 from anyio.to_thread import run_sync
 
 from fisherlens.api.connections import count_connections
+from fisherlens.api.following.redis_watch import RedisWatch
+from fisherlens.api.following.sharing import SharedTasks, wait_for_any
 from fisherlens.api.problems import TooManyWaits
-from fisherlens.api.redis_watch import RedisWatch
-from fisherlens.api.sharing import SharedTasks, wait_for_any
 from fisherlens.jobs.backend import Backend
 from fisherlens.jobs.errors import Unavailable
 from fisherlens.jobs.live import ended_key, live_keys

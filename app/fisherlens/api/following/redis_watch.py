@@ -7,7 +7,7 @@ from typing import Any
 from redis import RedisError
 from redis.asyncio import Redis
 
-from fisherlens.api.sharing import wait_for_any
+from fisherlens.api.following.sharing import wait_for_any
 from fisherlens.jobs.backend import REDIS_OPTIONS, redis_url
 from fisherlens.settings import Settings
 

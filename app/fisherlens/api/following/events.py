@@ -12,9 +12,9 @@ from redis import RedisError
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from fisherlens.api.news import RETRY_SECONDS, Followed
+from fisherlens.api.following.news import RETRY_SECONDS, Followed
+from fisherlens.api.following.sharing import wait_for_any
 from fisherlens.api.service import Caller
-from fisherlens.api.sharing import wait_for_any
 from fisherlens.core.errors import FisherlensError
 from fisherlens.jobs.errors import Unavailable
 from fisherlens.jobs.history import Cursor

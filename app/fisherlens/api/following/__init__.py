@@ -1,0 +1,1 @@
+"""Waits and event streams, of which one API process may hold thousands."""
