@@ -42,4 +42,4 @@ def test_authorize_sends_the_key(page, start_service):
     operation.locator(".opblock-summary-control").click()
     operation.get_by_role("button", name="Execute").click()
     reply = operation.locator(".live-responses-table .highlight-code pre").inner_text()
-    assert json.loads(reply) == {"items": [], "next": None}
+    assert json.loads(reply) == {"items": [], "damaged": [], "next": None}
