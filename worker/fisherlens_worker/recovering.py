@@ -1,19 +1,13 @@
 """Recovery runs in a child of whichever worker holds its lease, so no job waits for it."""
 
-import logging
 import time
 from itertools import count
 from multiprocessing.process import BaseProcess
 
-from redis import RedisError
-
 from fisherlens.jobs.backend import Backend
-from fisherlens.jobs.errors import Unavailable
 from fisherlens.jobs.queue import Task
 from fisherlens.jobs.recovery import recover, tidy
 from fisherlens_worker import children
-
-log = logging.getLogger(__name__)
 
 _TASK = Task(owner="service", job_id="recovery")
 _HANDOVER_SECONDS = 0.75  # for the lease's last holder to notice that it has lost it
@@ -26,11 +20,17 @@ class Recovering:
         self._backend = backend
         self._worker = worker
         self._child: BaseProcess | None = None
+        self._resting_until = 0.0
 
     def attend(self) -> None:
-        if not self._backend.queue.hold(_TASK, self._worker):
+        if time.monotonic() < self._resting_until:
+            return
+        if self._child and not self._child.is_alive():  # another host may yet reach the store
+            self._resting_until = time.monotonic() + _PAUSE_SECONDS
+            self.resign()
+        elif not self._backend.queue.hold(_TASK, self._worker):
             self._stop_child()
-        elif not (self._child and self._child.is_alive()):
+        elif self._child is None:
             self._child = children.start(self._backend.settings, _keep_recovering)
 
     def resign(self) -> None:
@@ -46,10 +46,7 @@ class Recovering:
 def _keep_recovering(backend: Backend) -> None:
     time.sleep(_HANDOVER_SECONDS)
     for rounds in count():
-        try:
-            recover(backend)
-            if rounds % _ROUNDS_TO_TIDY == 0:
-                tidy(backend)
-        except (Unavailable, RedisError) as error:
-            log.warning("could not recover: %s", error)
+        recover(backend)
+        if rounds % _ROUNDS_TO_TIDY == 0:
+            tidy(backend)
         time.sleep(_PAUSE_SECONDS)

@@ -83,7 +83,7 @@ def resolve_gaps(
             _check_values_left(grid, gappy)
         count = counted(int(gaps[~dropped].sum()), "missing value")
         names = listed(grid.names[j] for j in gappy)
-        return kept._replace(warnings=[f"The feature's mean stands in for {count}, in {names}."])
+        return kept._replace(warnings=[f"Imputing stands in for {count}, in {names}."])
     return _without_features(grid, kept, gappy, chosen=choice is not None)
 
 
