@@ -14,6 +14,7 @@ from fisherlens.jobs.store import Store, file_path
 log = logging.getLogger(__name__)
 
 _MOST_LOST = 5
+_MOST_LOST_IF_SMALL = 15  # it is hardly what ran the machine out of memory, and costs little
 _EXCUSED = "-excused"
 
 
@@ -21,7 +22,7 @@ def begin_attempt(store: Store, job: StoredJob, task: Task) -> int | None:
     """Its number, or None if too many have been lost."""
     attempt = 1
     lost = 0
-    while lost < _MOST_LOST:
+    while lost < _most_lost(job):
         path = _path(job, task, attempt)
         if store.blobs.create(path, b""):
             return attempt
@@ -54,10 +55,14 @@ def note_fault(backend: Backend, task: Task, fault: Failure) -> None:
         backend.live.note_fault(task.job_id, fault)
 
 
-def gave_up(backend: Backend, task: Task) -> Failure:
-    last = backend.live.fault(task.job_id) or death("together with its worker")
-    detail = f"The job was cut short {_MOST_LOST} times. {last.detail}"
+def gave_up(backend: Backend, job: StoredJob) -> Failure:
+    last = backend.live.fault(job.id) or death("together with its worker")
+    detail = f"The job was cut short {_most_lost(job)} times. {last.detail}"
     return Failure(code=last.code, detail=detail)
+
+
+def _most_lost(job: StoredJob) -> int:
+    return _MOST_LOST_IF_SMALL if job.small else _MOST_LOST
 
 
 def _path(job: StoredJob, task: Task, attempt: int) -> str:

@@ -50,7 +50,7 @@ def run(backend: Backend, task: Task, worker: str) -> None:
     if outcome := read_outcome(store, job):
         close_job(backend, job, outcome)
     elif (attempt := begin_attempt(store, job, task)) is None:
-        fail_job(backend, job, gave_up(backend, task))
+        fail_job(backend, job, gave_up(backend, job))
     else:
         log.info("job started", extra={"job_id": job.id, "part": task.part, "attempt": attempt})
         _attempt(backend, job, task, Stream(backend.live, job, task, worker, attempt))
