@@ -87,3 +87,11 @@ class Recorder(Observer):
 
     def curve(self, name, start=0):
         return np.array([point[name] for point in self.points if point["start"] == start])
+
+
+def amounts(n=150, d=14, seed=0, apart=0.6):
+    """Log-normal, in three classes."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n) % 3
+    centres = apart * np.random.default_rng(9).normal(size=(3, d))
+    return np.exp(1.5 * (rng.normal(size=(n, d)) + centres[y])), y

@@ -8,7 +8,7 @@ from scipy.signal import savgol_filter
 import fisherlens
 from fisherlens import InvalidInput, Model
 from fisherlens.core.methods.registry import parse_options
-from tests.core.made import SUPERVISED
+from tests.core.made import SUPERVISED, amounts
 from tests.core.test_shards import fit_parts, ten_shards
 from tests.data import METABOLITE_SETS, load, random_splits
 
@@ -18,14 +18,6 @@ BY_HAND = {
     "derivative": lambda X: savgol_filter(X, 11, 2, deriv=1),
     "normalize": lambda X: X / np.linalg.norm(X, axis=1, keepdims=True),
 }
-
-
-def amounts(n=150, d=14, seed=0, apart=0.6):
-    """Log-normal, in three classes."""
-    rng = np.random.default_rng(seed)
-    y = np.arange(n) % 3
-    centres = apart * np.random.default_rng(9).normal(size=(3, d))
-    return np.exp(1.5 * (rng.normal(size=(n, d)) + centres[y])), y
 
 
 @pytest.mark.parametrize("steps", [*BY_HAND, "snv,derivative", "derivative,snv", "normalize,log"])
