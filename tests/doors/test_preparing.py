@@ -39,7 +39,7 @@ def test_every_door_gives_the_librarys_answer(service, api, tmp_path, prepare):
 
 def test_a_negative_value_fails_a_job_of_logarithms_with_its_place(api):
     X, y = amounts()
-    X[4, 2] = -1
+    X[4, 2] = -0.25
     error = api.ended(api.submit(api.upload(X, y), prepare="log"))["error"]
     assert error["code"] == "negative_value"
     assert "'x3'" in error["detail"]

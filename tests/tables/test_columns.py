@@ -89,7 +89,7 @@ def test_labels_that_differ_by_case_stay_apart_and_are_named():
         ({"x": SIZE + 5e5, "y": SIZE + 4e6}, "a map coordinate"),
         ({"seen": ["31.01.2024", "2024-02-01"] * 20}, "a date or time"),
         ({"timestamp": WHOLE + 1.7e9}, "a date or time"),
-        ({"age": ["10-19", "20-29"] * 20}, "text"),
+        ({"age": ["10-19", "10-19", "20-29", "20-29"] * 10}, "text"),
         ({"POINT_X": SIZE, "POINT_Y": SIZE}, "a map coordinate"),
         ({"centroid_lon (°E)": SIZE, "Latitude_N": SIZE}, "a map coordinate"),
         ({"X": SIZE / 7 + 2, "Y": SIZE / 7 + 45}, "a map coordinate"),

@@ -139,6 +139,9 @@ def read_input(tensor: Input, binary: memoryview, served: Served) -> Floats:
 
 def _read_texts(tensor: Input, binary: memoryview, model: Model) -> Floats:
     """Measurements are written out too. An empty text is a gap."""
+    if not model.categories:
+        detail = "The model has no categories, so the datatype of X must be one of numbers."
+        raise InvalidInput("invalid_tensor", detail)
     cells = list(_unframed(binary)) if tensor.data is None else list(tensor.data)
     if all(isinstance(row, list) for row in cells):
         cells = list(chain.from_iterable(cells))

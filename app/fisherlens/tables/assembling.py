@@ -331,8 +331,8 @@ def _left_out(grid: Grid, reasons: dict[int, str]) -> list[str]:
     more = f" and {len(found) - 10:,} more" if len(found) > 10 else ""
     has_numbers = any(why not in quiet and not grid.word_counts[j] for j, why in reasons.items())
     remedy = " To use a column of numbers, list it in `features`." if has_numbers else ""
-    if TEXT in reasons.values():
-        remedy += " To use text as categories, list it in `categorical`, or set that to `all`."
+    if any(why in (TEXT, LABEL_COPY) and grid.word_counts[j] for j, why in reasons.items()):
+        remedy += " To use text as categories, list it in `categorical`."
     return [f"Not used as features: {', '.join(found[:10])}{more}.{remedy}"] if found else []
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -157,12 +158,13 @@ class Model:
     def level_warnings(self, rows: Floats) -> list[str]:
         if self._indicators is None:
             return []
-        unseen = dict(self._indicators.count_unseen(self.no_data.apply(rows)))
-        if not unseen:
+        unseen = self._indicators.count_unseen(self.no_data.apply(rows))
+        if not unseen.any():
             return []
+        names = (self.features[j] for j in compress(self.category_columns, unseen))
         return [
-            f"No training row had {counted(sum(unseen.values()), 'value')} in "
-            f"{listed(self.features[j] for j in unseen)}, so they count for no class. "
+            f"No training row had {counted(int(unseen.sum()), 'value')} in "
+            f"{listed(names)}, so they count for no class. "
             "Check their spelling and case."
         ]
 

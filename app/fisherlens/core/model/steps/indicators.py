@@ -1,29 +1,47 @@
 """Each category becomes a column of 0 and 1 for each of its levels, or just one if it has two."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from fisherlens.core.data.categories import level_code
+from fisherlens.core.data.categories import CategoryLevels, level_code
 from fisherlens.core.data.sample import Outline, Sample
 from fisherlens.core.model.steps.base import Step
-from fisherlens.core.numerics.arrays import Booleans, Floats, Integers
+from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.options.base import ProjectionOptions
 
 _GAP = ""  # the name of its level
 _GAP_TITLE = "(missing)"
+_UNKNOWN = -1
 
 
-class _Category(NamedTuple):
-    column: int
-    codes: Floats  # (levels,), ascending, with NaN last if gaps are a level
-    is_seen: Booleans  # (levels + 1,), the last for any other code
-    rows: Floats  # (levels + 1, indicators), what each becomes
-    output: slice
+class _Index:
+    """Finds each cell's level in all the categories at once, for genes come in thousands."""
+
+    def __init__(self, columns: tuple[int, ...], levels: tuple[tuple[str, ...], ...]) -> None:
+        self.columns = np.array(columns)
+        self.sizes = np.array([len(names) for names in levels])
+        self.owners = np.repeat(np.arange(len(columns)), self.sizes)  # each level's category
+        codes = _sortable(np.array([level_code(name) for names in levels for name in names]))
+        self._codes, ranks = np.unique(codes, return_inverse=True)
+        self._keys, self._levels = np.unique(
+            self.owners * len(self._codes) + ranks, return_index=True
+        )
+
+    def find(self, X: Floats) -> Integers:
+        """(n, categories), each a level's number or _UNKNOWN."""
+        codes = _sortable(X[:, self.columns])
+        ranks = np.searchsorted(self._codes[:-1], codes)
+        keys = np.arange(len(self.columns)) * len(self._codes) + ranks
+        places = np.searchsorted(self._keys[:-1], keys)
+        is_known = (self._codes[ranks] == codes) & (self._keys[places] == keys)
+        return np.where(is_known, self._levels[places], _UNKNOWN)
+
+
+def _sortable(codes: Floats) -> Floats:
+    return np.where(np.isnan(codes), np.inf, codes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +52,7 @@ class Indicators(Step):
 
     columns: tuple[int, ...]
     levels: tuple[tuple[str, ...], ...]  # for each of those
-    shares: tuple[tuple[float, ...], ...]  # of the training rows, for each level
+    shares: Floats  # of the training rows, for all the levels in turn
 
     @classmethod
     def is_wanted(cls, outline: Outline, options: ProjectionOptions) -> bool:
@@ -46,79 +64,72 @@ class Indicators(Step):
 
     @classmethod
     def fit(cls, sample: Sample, rows: Integers, options: ProjectionOptions) -> Self:
-        """The columns are those of all the rows' levels, so that every fold has the same."""
+        """The levels are those of all the rows, so that every fold has the same columns."""
         columns = sample.category_columns
-        weights = sample.weights_of(rows)
-        levels = []
-        shares = []
-        for j in columns:
-            names = sample.levels[sample.features[j]]
-            if not names or np.isnan(sample.X[:, j]).any():
-                names = (*names, _GAP)
-            values = sample.X[rows, j]
-            codes = np.array([level_code(name) for name in names])
-            order = np.argsort(codes)
-            totals = np.empty(len(names))
-            totals[order] = np.bincount(_places(codes[order], values), weights, len(names) + 1)[:-1]
-            levels.append(names)
-            shares.append(tuple((totals / weights.sum()).tolist()))
-        return cls(tuple(columns), tuple(levels), tuple(shares))
+        has_gaps = np.isnan(sample.X.max(axis=0)).tolist()
+        named = {j: sample.levels[sample.features[j]] for j in columns}
+        levels = tuple(
+            (*names, _GAP) if has_gaps[j] or not names else names for j, names in named.items()
+        )
+        index = _Index(columns, levels)
+        totals = np.zeros(1 + len(index.owners))
+        for block in blocks(len(rows), len(sample.features)):
+            found = index.find(sample.X[rows[block]]).ravel() - _UNKNOWN
+            weights = np.repeat(sample.weights_of(rows[block]), len(columns))
+            totals += np.bincount(found, weights, len(totals))
+        return cls(columns, levels, totals[1:] / sample.weights_of(rows).sum())
 
     def apply(self, X: Floats) -> Floats:
-        added = sum(each.rows.shape[1] - 1 for each in self._categories)
-        result = np.empty((len(X), X.shape[1] + added))
-        taken = 0
-        filled = 0
-        for each in self._categories:
-            result[:, filled : each.output.start] = X[:, taken : each.column]
-            result[:, each.output] = each.rows[_places(each.codes, X[:, each.column])]
-            taken = each.column + 1
-            filled = each.output.stop
-        result[:, filled:] = X[:, taken:]
+        shown = self._shown
+        owners = self._index.owners[shown]
+        sources = self._sources(X.shape[1])
+        is_indicator = np.isin(sources, self._index.columns, kind="table")
+        result = X.take(sources, axis=1)
+        for block in blocks(*result.shape):
+            found = self._find_seen(X[block])[:, owners]
+            result[block, is_indicator] = np.where(
+                found == _UNKNOWN, self.shares[shown], found == shown
+            )
         return result
 
-    def count_unseen(self, X: Floats) -> Iterator[tuple[int, int]]:
-        """Each column that has levels which no training row had, and in how many rows."""
-        for each in self._categories:
-            if count := np.count_nonzero(~each.is_seen[_places(each.codes, X[:, each.column])]):
-                yield each.column, int(count)
+    def count_unseen(self, X: Floats) -> Integers:
+        """For each of `columns`, the rows whose level no training row had."""
+        counts = np.zeros(len(self.columns), np.intp)
+        for block in blocks(*X.shape):
+            counts += np.count_nonzero(self._find_seen(X[block]) == _UNKNOWN, axis=0)
+        return counts
 
     def output_features(self, features: tuple[str, ...]) -> tuple[str, ...]:
-        levels = dict(zip(self.columns, self.levels, strict=True))
-        names: list[str] = []
-        for j, feature in enumerate(features):
-            shown = levels[j][_first_shown(levels[j]) :] if j in levels else ()
-            names += [f"{feature}={level or _GAP_TITLE}" for level in shown] or [feature]
-        return tuple(names)
+        titles = [name or _GAP_TITLE for names in self.levels for name in names]
+        shown = map(titles.__getitem__, self._shown.tolist())
+        categories = set(self.columns)
+        return tuple(
+            f"{features[j]}={next(shown)}" if j in categories else features[j]
+            for j in self._sources(len(features)).tolist()
+        )
 
-    def output_levels(self, sample: Sample) -> dict[str, tuple[str, ...]]:
+    def output_levels(self, sample: Sample) -> CategoryLevels:
         names = self.output_features(sample.features)
-        return {name: () for each in self._categories for name in names[each.output]}
+        places = np.flatnonzero(np.isin(self._sources(len(sample.features)), self._index.columns))
+        return dict.fromkeys(map(names.__getitem__, places.tolist()), ())
 
     @cached_property
-    def _categories(self) -> list[_Category]:
-        found = []
-        added = 0
-        for column, names, listed in zip(self.columns, self.levels, self.shares, strict=True):
-            codes = np.array([level_code(name) for name in names])
-            shares = np.array(listed)
-            order = np.argsort(codes)
-            is_seen = np.append(shares[order] > 0, False)
-            rows = np.where(is_seen[:, None], np.eye(len(names))[np.append(order, 0)], shares)
-            rows = rows[:, _first_shown(names) :]
-            output = slice(column + added, column + added + rows.shape[1])
-            found.append(_Category(column, codes[order], is_seen, rows, output))
-            added += rows.shape[1] - 1
-        return found
+    def _index(self) -> _Index:
+        return _Index(self.columns, self.levels)
 
+    @cached_property
+    def _shown(self) -> Integers:
+        """The levels that get a column. Of two, the second says all that there is to say."""
+        sizes = self._index.sizes
+        firsts = np.cumsum(sizes) - sizes
+        return np.delete(np.arange(sizes.sum()), firsts[sizes == 2])
 
-def _first_shown(levels: tuple[str, ...]) -> int:
-    """Of two levels, the second says all that there is to say."""
-    return int(len(levels) == 2)
+    def _sources(self, d: int) -> Integers:
+        """For each column that it gives, the column that this comes from."""
+        widths = np.ones(d, np.intp)
+        widths[self._index.columns] = np.bincount(self._index.owners[self._shown])
+        return np.repeat(np.arange(d), widths)
 
-
-def _places(codes: Floats, values: Floats) -> Integers:
-    """Each value's place among the ascending codes, or their number if it has none."""
-    places = np.minimum(np.searchsorted(codes, values), len(codes) - 1)
-    is_gap = np.isnan(values) & math.isnan(codes[-1])
-    return np.where((codes[places] == values) | is_gap, places, len(codes))
+    def _find_seen(self, X: Floats) -> Integers:
+        found = self._index.find(X)
+        return np.where(self.shares[found] > 0, found, _UNKNOWN)
