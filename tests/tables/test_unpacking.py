@@ -115,7 +115,7 @@ def test_the_footer_gives_the_size_of_the_named_columns():
 
 @pytest.mark.parametrize("name", ["lists", "*", "^.*$", ""])
 def test_a_nested_column_is_left_out_unread(name):
-    lists = pl.Series(name, np.zeros((len(X), 100_000)))
+    lists = pl.Series(name, np.zeros((len(X), 100_000, 1)))
     content = saved(pl.DataFrame(TABLE.to_dict() | {name: lists}).write_parquet)
     assert_is_the_clean_table(read(content, limits=Limits(MEBIBYTE)))
 

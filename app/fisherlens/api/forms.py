@@ -15,7 +15,10 @@ type Schema = dict[str, Any]
 
 FILE: Schema = {"type": "string", "format": "binary"}
 
-_TABLE = "The table: delimited text or its gzip, xlsx, Parquet, or npz with `X` and `y`."
+_TABLE = (
+    "The table: delimited text, a workbook, Parquet, JSON records, ARFF, LIBSVM, SPSS, Stata, "
+    "or npz or MATLAB with `X` and `y`; as it is, or in gzip or zip."
+)
 _LABELS = "A second table that gives each sample's id and its class."
 
 

@@ -13,8 +13,9 @@ _TRAILER_BYTES = 8  # the footer's length, and the magic
 _ROW_GROUPS = 4  # of FileMetaData
 _COLUMNS = 1  # of RowGroup
 _META_DATA = 3  # of ColumnChunk
-_ENCODINGS = 2  # of ColumnMetaData, as are the next two
+_ENCODINGS = 2  # of ColumnMetaData, as are the next three
 _PATH_IN_SCHEMA = 3
+_NUM_VALUES = 5
 _TOTAL_UNCOMPRESSED_SIZE = 6
 _DELTA_BYTE_ARRAY = 7  # of Encoding
 
@@ -33,6 +34,7 @@ _VARINT_BITS = 70
 
 class Declared(NamedTuple):
     size: int  # decompressed, but still encoded
+    values: int  # each item of a list is one
     shares_prefixes: bool  # a text may be stored as what it adds to the one before
 
 
@@ -46,6 +48,7 @@ def declared(file: BinaryIO, names: Container[str]) -> Declared:
     named = [chunk for chunk in chunks if chunk[_PATH_IN_SCHEMA][0].decode() in names]
     return Declared(
         size=sum(chunk[_TOTAL_UNCOMPRESSED_SIZE] for chunk in named),
+        values=sum(chunk[_NUM_VALUES] for chunk in named),
         shares_prefixes=any(_DELTA_BYTE_ARRAY in chunk[_ENCODINGS] for chunk in named),
     )
 

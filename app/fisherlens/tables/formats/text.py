@@ -1,22 +1,19 @@
 """Delimited text."""
 
-import codecs
 import csv
-import io
 import re
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, repeat
-from typing import BinaryIO, NamedTuple, NoReturn, TextIO
+from typing import NamedTuple, NoReturn, TextIO
 
-import chardet
 import clevercsv
 import numpy as np
 import polars as pl
 
+from fisherlens.core.data.numbers import readings
 from fisherlens.core.errors import InvalidInput, TooLarge
-from fisherlens.core.wording import quoted
 from fisherlens.tables.formats.marks import check_points, mark_of_new_rows
 from fisherlens.tables.formats.typed import typed_block
 from fisherlens.tables.grid.builder import GridBuilder
@@ -32,14 +29,9 @@ _LONGEST_LINE = 2**25
 _HEAD = 2**16  # characters parsed to find the header, unless the lines are very long
 _FEWEST_HEAD_LINES = 8
 _LONGEST_PREAMBLE = 20_000  # lines of comment
-_ENCODING_SAMPLE = 2**22
 _DIALECT_SAMPLE = 1000
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
-# A table has too few words to tell one national code page from another: given the choice,
-# detectors take most French or German tables for Russian, Thai or Japanese.
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS = [*_UNICODE, "cp1252"]
-_NOT_CHARACTER_SETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
+_ONE_QUOTED_CELL = re.compile(r'"((?:[^"]++|"")*+)"[,;]*')
 _PADDING = re.compile(r"(?<=[,;|]) +(?=[-+.\d\"'])|(?<= ) +")
 _DETECTING = threading.Lock()  # clevercsv changes a global setting while it works
 
@@ -49,46 +41,21 @@ class _Dialect(NamedTuple):
     quote: str
 
 
-def read_text(file: BinaryIO, size: int, options: ReadOptions, limits: Limits) -> Grid:
-    encoding = _named_encoding(options.encoding) if options.encoding else _detect_encoding(file)
-    text = io.TextIOWrapper(file, encoding)
-    try:
-        grid = _Text(text, options, limits).read(size)
-    except UnicodeError as error:
-        raise InvalidInput(
-            "unknown_encoding",
-            f"The file is not {encoding} text throughout. Save it as UTF-8, or set `encoding` "
-            "(`cp1252`, for one).",
-        ) from error
-    finally:
-        text.detach()  # the file is the caller's to close
-    if not options.encoding and encoding.lower() not in _UNICODE:
-        grid.warnings.append(f"The text was read as {encoding}. If it looks wrong, set `encoding`.")
-    return grid
+def read_text(text: TextIO, size: int, options: ReadOptions, limits: Limits) -> Grid:
+    return _Text(text, options, limits).read(size)
 
 
-def _detect_encoding(file: BinaryIO) -> str:
-    sample = file.read(_ENCODING_SAMPLE)
-    file.seek(0)
-    found = chardet.detect(sample, max_bytes=_ENCODING_SAMPLE, include_encodings=_ENCODINGS)
-    if found["encoding"] is None:
+def _check_not_quoted_whole(lines: list[str]) -> None:
+    """A spreadsheet saves a CSV so if it opened it with another delimiter, into one column."""
+    found = [_ONE_QUOTED_CELL.fullmatch(line) for line in lines if line.strip()]
+    cells = [match[1] for match in found if match and not readings(match[1])]
+    with_numbers = (any(map(is_number, re.split("[,;\t]", cell))) for cell in cells)
+    if len(cells) == len(found) and any(with_numbers):
         raise InvalidInput(
-            "unknown_format",
-            "The file is binary, and not a table. Upload delimited text such as CSV, "
-            "gzip of it, xlsx, Parquet or npz.",
+            "quoted_lines",
+            "Each line of the file is one quoted cell. Split it into columns, as with a "
+            "spreadsheet's Text to Columns, and save it again.",
         )
-    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
-
-
-def _named_encoding(name: str) -> str:
-    try:
-        "".encode(name)  # refuses codecs that are not for text
-        if codecs.lookup(name).name not in _NOT_CHARACTER_SETS:
-            return name
-    except LookupError, ValueError:
-        pass
-    detail = f"`encoding` cannot be {quoted(name)}. Give a name such as `utf-8` or `cp1252`."
-    raise InvalidInput("invalid_option", detail)
 
 
 def _detect_dialect(lines: list[str], options: ReadOptions) -> _Dialect:
@@ -125,6 +92,7 @@ class _Text:
         if self._pending:
             self._pending[0] = self._pending[0].lstrip("\ufeff")
         self._head = _head_length(self._pending)
+        _check_not_quoted_whole(self._pending[: self._head])
         self._dialect = _detect_dialect(self._pending[: self._head], options)
 
     def read(self, size: int) -> Grid:
@@ -155,7 +123,7 @@ class _Text:
             self._all_numbers = builder.needs_no_text
             self._add_clean_blocks(builder, layout.width)
         return replace(
-            builder.build(),
+            layout.declared.on(builder.build()),
             warnings=shaper.warnings(),
             header_line=layout.header_line,
             open_ended=self._open_ended,

@@ -1,9 +1,5 @@
-"""Excel workbooks."""
+"""Workbooks: xlsx, xls and ods."""
 
-import json
-import os
-import subprocess
-import sys
 from dataclasses import replace
 from typing import BinaryIO
 from zipfile import ZipFile
@@ -11,8 +7,8 @@ from zipfile import ZipFile
 import numpy as np
 import polars as pl
 
-from fisherlens.core.errors import InvalidInput
 from fisherlens.core.numerics.arrays import blocks
+from fisherlens.tables.formats.apart import parse_apart
 from fisherlens.tables.formats.failures import refusing_damaged
 from fisherlens.tables.formats.sheets import full_width, head_rows, positions, read_sheet
 from fisherlens.tables.formats.workbook_size import parsed_bytes
@@ -20,6 +16,8 @@ from fisherlens.tables.grid.builder import GridBuilder, id_columns
 from fisherlens.tables.grid.grid import Grid
 from fisherlens.tables.layout.header import find_layout
 from fisherlens.tables.options import Limits, ReadOptions
+
+XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 
 # The parser holds the GIL, for about 0.1 s on so many bytes. Starting a process takes a second.
 _IN_PROCESS_BYTES = 2**25
@@ -34,8 +32,21 @@ def read_workbook(file: BinaryIO, archive: ZipFile, options: ReadOptions, limits
         size = parsed_bytes(archive)
         limits.check_bytes(size, _REMEDY)
         file.seek(0)
-        read = read_sheet if size <= _IN_PROCESS_BYTES else _read_apart
-        sheet = read(file.read(), options.sheet)
+        if size <= _IN_PROCESS_BYTES:
+            sheet = read_sheet(file.read(), options.sheet)
+        else:
+            sheet = parse_apart(read_sheet, "workbook", file, options.sheet, limits, size)
+    return _sheet_grid(sheet, options, limits)
+
+
+def read_other_workbook(file: BinaryIO, options: ReadOptions, limits: Limits) -> Grid:
+    """xls and ods, whose size in the parser is not known beforehand."""
+    sheet = parse_apart(read_sheet, "workbook", file, options.sheet, limits)
+    limits.check_bytes(8 * sheet.height * full_width(sheet), _REMEDY)
+    return _sheet_grid(sheet, options, limits)
+
+
+def _sheet_grid(sheet: pl.DataFrame, options: ReadOptions, limits: Limits) -> Grid:
     head = head_rows(sheet)
     layout = find_layout(head, list(range(1, len(head) + 1)), options)
     body = sheet[layout.start :]
@@ -49,14 +60,5 @@ def read_workbook(file: BinaryIO, archive: ZipFile, options: ReadOptions, limits
         lines = np.arange(block.start, block.stop) + layout.start + 1
         cells = {j: texts[j].slice(block.start, len(lines)) for j in sorted(texts)}
         builder.add_columns(cells, lines)[:, empty] = np.nan
-    return replace(builder.build(), warnings=layout.warnings, header_line=layout.header_line)
-
-
-def _read_apart(data: bytes, wanted: str | None) -> pl.DataFrame:
-    command = [sys.executable, "-P", "-m", f"{__package__}.sheet_process", json.dumps(wanted)]
-    done = subprocess.run(command, input=data, capture_output=True, check=False)
-    if done.returncode == os.EX_DATAERR:
-        raise InvalidInput(*json.loads(done.stdout))
-    if done.returncode:  # all else that can go wrong with a workbook is a refusal
-        raise MemoryError
-    return pl.read_ipc_stream(done.stdout)
+    grid = layout.declared.on(builder.build())
+    return replace(grid, warnings=layout.warnings, header_line=layout.header_line)

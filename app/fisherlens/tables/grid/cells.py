@@ -37,7 +37,7 @@ def has_fractions(values: Floats) -> bool:
     return bool((np.floor(values) < values).any())
 
 
-def _factorised(texts: pl.Series) -> tuple[list[str], Integers]:
+def factorised(texts: pl.Series) -> tuple[list[str], Integers]:
     """The distinct texts, and which of them each one is."""
     distinct = texts.unique(maintain_order=True)
     codes = texts.cast(pl.Enum(distinct)).to_physical().to_numpy()
@@ -80,7 +80,7 @@ class CellReader:
                 numbers[places] = padded = self._parse(rest.str.strip_chars())
                 places = places[np.isnan(padded)]
                 rest = rest.filter(np.isnan(padded))
-            distinct, codes = _factorised(rest)
+            distinct, codes = factorised(rest)
         read = self._read_words(numbers, places, distinct, codes)
         self.note_numbers(numbers)
         return read

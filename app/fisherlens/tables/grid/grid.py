@@ -19,6 +19,7 @@ from fisherlens.core.data.numbers import number_text
 from fisherlens.core.data.sample import UNLABELLED
 from fisherlens.core.numerics.arrays import Floats, Integers, blocks
 from fisherlens.core.wording import quoted
+from fisherlens.tables.grid.cells import factorised
 from fisherlens.tables.names import Names
 from fisherlens.tables.options import Mark
 
@@ -83,6 +84,21 @@ class Words:
             self, rows=self.rows[kept], columns=self.columns[kept], codes=self.codes[kept]
         )
 
+    def naming(self, names: dict[int, pl.Series]) -> Words:
+        """With names for columns' numbers, which stay numbers in a feature, as `10%` does."""
+        cells = [np.array([self.rows, self.columns, self.codes], INDEX)]
+        vocabulary = list(self.vocabulary)
+        for column, texts in names.items():
+            rows = np.flatnonzero(texts.is_not_null())
+            distinct, codes = factorised(texts.drop_nulls())
+            cells.append(
+                np.array([rows, np.full_like(rows, column), codes + len(vocabulary)], INDEX)
+            )
+            vocabulary += distinct
+        rows, columns, codes = np.concatenate(cells, axis=1)
+        added = np.ones(len(vocabulary) - len(self.vocabulary), bool)
+        return Words(rows, columns, codes, vocabulary, np.concatenate([self.harmless, added]))
+
     def texts(self, cells: Integers) -> list[str]:
         return [self.vocabulary[code] for code in self.codes[cells].tolist()]
 
@@ -100,6 +116,9 @@ class Grid:
     words: Words = field(default_factory=Words)
     verbatim: dict[int, pl.Series] = field(default_factory=dict)  # columns that may be ids
     nominal: frozenset[int] = frozenset()  # columns that the file declares to be categories
+    label: int | None = None  # the column that the file declares to hold the classes
+    left_out: frozenset[int] = frozenset()  # columns that it declares to be no features
+    caveat: str = ""  # for any refusal to end with, if the text may be garbled
     warnings: list[str] = field(default_factory=list)
     header_line: int | None = None  # if the header was told from the data by its looks
     is_array: bool = False  # a program's matrix: every column is meant as a feature

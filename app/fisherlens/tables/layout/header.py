@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from fisherlens.core.data.features import match_names
@@ -12,6 +12,7 @@ from fisherlens.core.errors import InvalidInput
 from fisherlens.core.options.lists import split_list
 from fisherlens.core.wording import counted, listed, numbered
 from fisherlens.tables.grid.cells import is_gap
+from fisherlens.tables.layout.orange import ORANGE_ROWS, DeclaredColumns, orange_columns
 from fisherlens.tables.names import LABEL_NAMES, is_id_name, is_label_name
 from fisherlens.tables.options import ReadOptions
 
@@ -32,6 +33,7 @@ class Layout:
     needed: int  # a row may lack the empty cells after this many
     warnings: list[str]
     header_line: int | None = None
+    declared: DeclaredColumns = field(default_factory=DeclaredColumns)
 
 
 def reach(row: Row) -> int:
@@ -48,6 +50,8 @@ def is_number(cell: str) -> bool:
 
 def find_layout(rows: list[Row], lines: list[int], options: ReadOptions) -> Layout:
     head = _Head(rows, lines, options)
+    if options.header is not False and (declared := orange_columns(rows)) is not None:
+        return replace(_under(head, 0, ORANGE_ROWS, []), declared=declared)
     named = head.rows_of_names()
     if options.keeps_every_row:
         return _layout_of_new_rows(head, named)
@@ -207,7 +211,19 @@ class _Head:
                 return words > 1 or not self._is_data(row)
             slips = all(row[j][:1].isdigit() for j in self.numeric if j < len(row))
             return not (slips or self._is_data(row))
-        return is_first and not self._is_data(row) and self._names_are_numbers(index)
+        if self._is_data(row):
+            return False
+        return self._names_are_numbers(index) if is_first else self._is_second_axis(row)
+
+    def _is_second_axis(self, row: Row) -> bool:
+        """As wavenumbers under wavelengths: a scale, whose every number lies beyond the data's."""
+        numbers = self._numbers(row)
+        data = [
+            number for other in self.body if other is not row for number in self._numbers(other)
+        ]
+        if not (data and self._is_scale(numbers, row, odd=0)):
+            return False
+        return min(numbers) > max(data) or max(numbers) < min(data)
 
     def _is_lone_data(self, row: Row) -> bool:
         others = [self.rows[i] for i in self.content if self.rows[i] is not row]
