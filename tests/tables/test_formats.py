@@ -91,7 +91,7 @@ def test_a_cell_in_a_far_corner_is_refused_before_it_is_allocated():
 
 def test_parquet_columns_that_are_not_features():
     ids = [2**60 + i for i in range(6)]
-    table = read(parquet(id=ids, day=[datetime.date(2024, 1, 31)] * 6, tags=[[1]] * 6))
+    table = read(parquet(id=ids, day=[datetime.date(2024, 1, 31)] * 6, tags=[["a"]] * 6))
     assert_is_the_clean_table(table)
     assert table.ids == list(map(str, ids))
 

@@ -23,7 +23,7 @@ type Parser = Callable[[bytes, str | None], pl.DataFrame]
 
 # Bytes in the parser for each in the file. So much is claimed first, and the whole limit only if
 # that is too little, which leaves room for other uploads.
-_USUAL_GROWTH = 16
+_USUAL_GROWTH = 8
 # Each thread's stack and buffers would count toward the cap.
 _ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _OUT_OF_MEMORY = (os.EX_OSERR, -signal.SIGKILL)
