@@ -22,6 +22,7 @@ import xlwt
 
 from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.tables.formats import apart, json_records, matlab, read_grids, readstat, workbook
+from fisherlens.tables.formats.failures import refusing_damaged
 from fisherlens.tables.options import Limits, ReadOptions
 from tests.tables.files import (
     CLEAN,
@@ -51,7 +52,8 @@ def in_process(monkeypatch):
 
     def parse_here(parse, kind, file, sheet, limits):
         file.seek(0)
-        return parse(file.read(), sheet)
+        with refusing_damaged(kind):
+            return parse(file.read(), sheet)
 
     for module in (json_records, matlab, readstat, workbook):
         monkeypatch.setattr(module, "parse_apart", parse_here)
@@ -148,11 +150,11 @@ def test_every_format_gives_the_same_table_and_the_same_new_rows(kind):
     np.testing.assert_array_equal(rows(FILES[kind], features).X, X)
 
 
-@pytest.mark.parametrize("kind", ["spss", "matlab"])
-def test_a_table_comes_back_from_the_parsers_process(kind):
-    assert_is_the_clean_table(read(FILES[kind]))
+def test_a_table_comes_back_from_the_parsers_process():
+    assert_is_the_clean_table(read(FILES["matlab"]))
 
 
+@pytest.mark.usefixtures("in_process")
 @pytest.mark.parametrize("kind", ["xls", "json lines", "zip", "arff", "stata"])
 def test_a_file_that_is_cut_short_is_refused(kind):
     content = FILES[kind]

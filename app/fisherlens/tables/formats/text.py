@@ -47,10 +47,14 @@ def read_text(text: TextIO, size: int, options: ReadOptions, limits: Limits) -> 
 
 def _check_not_quoted_whole(lines: list[str]) -> None:
     """A spreadsheet saves a CSV so if it opened it with another delimiter, into one column."""
-    found = [_ONE_QUOTED_CELL.fullmatch(line) for line in lines if line.strip()]
-    cells = [match[1] for match in found if match and not readings(match[1])]
+    cells = []
+    for line in filter(str.strip, lines):
+        found = _ONE_QUOTED_CELL.fullmatch(line)
+        if not found or readings(found[1]):  # "1,5" is a number
+            return
+        cells.append(found[1])
     with_numbers = (any(map(is_number, re.split("[,;\t]", cell))) for cell in cells)
-    if len(cells) == len(found) and any(with_numbers):
+    if any(with_numbers):
         raise InvalidInput(
             "quoted_lines",
             "Each line of the file is one quoted cell. Split it into columns, as with a "

@@ -211,13 +211,15 @@ class _Head:
                 return words > 1 or not self._is_data(row)
             slips = all(row[j][:1].isdigit() for j in self.numeric if j < len(row))
             return not (slips or self._is_data(row))
-        if self._is_data(row):
-            return False
-        return self._names_are_numbers(index) if is_first else self._is_second_axis(row)
+        if is_first:
+            return not self._is_data(row) and self._names_are_numbers(index)
+        return self._is_second_axis(row)
 
     def _is_second_axis(self, row: Row) -> bool:
         """As wavenumbers under wavelengths: a scale, whose every number lies beyond the data's."""
         numbers = self._numbers(row)
+        if not is_ordered(numbers) or self._is_data(row):
+            return False
         data = [
             number for other in self.body if other is not row for number in self._numbers(other)
         ]
