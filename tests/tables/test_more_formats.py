@@ -24,6 +24,7 @@ from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.tables.formats import apart, json_records, matlab, read_grids, readstat, workbook
 from fisherlens.tables.formats.failures import refusing_damaged
 from fisherlens.tables.options import Limits, ReadOptions
+from fisherlens.tables.table import JobColumns
 from tests.tables.files import (
     CLEAN,
     HEADER,
@@ -346,3 +347,21 @@ def test_a_code_page_that_fits_is_offered(page, word):
     assert f"`{page}`" in message
     assert "`cp1252`" not in message
     assert word in read(content, encoding=page).sample.classes
+
+
+def test_a_refusal_that_shows_garbled_names_offers_code_pages():
+    content = CLEAN.replace("kind", "类别").encode("gbk")
+    assert "`gbk`" in refusal(content, label="类别").detail
+
+
+def test_oranges_flags_are_heeded_unless_fields_say_otherwise():
+    content = text("a\tb\tclass\tk", "c\tc\td\td", "\ti\tm\tclass")
+    content += text(*(f"{a}\t{b}\t{i % 2}\t{k}" for i, (a, b, k) in enumerate(TABLE.rows())))
+    table = read(content)
+    assert (table.label, table.sample.features) == ("k", ("a",))
+    table = read(content, label="class", features="b")
+    assert (table.label, table.sample.features) == ("class", ("b",))
+
+
+def test_libsvm_rows_to_score_may_lack_the_last_features():
+    assert read(LIBSVM, like=JobColumns(("x1", "x2", "x3"), "y")).sample.X.shape == (6, 3)

@@ -184,7 +184,10 @@ def _own_labels(grid: Grid, fields: _Fields, like: JobColumns | None) -> Labels:
     if grid.is_array:
         return no_labels(grid)
     if like is None:
-        return guess_labels(grid, fields.taken(None).union(fields.features, fields.categorical))
+        taken = fields.taken(None).union(fields.features, fields.categorical, grid.left_out)
+        if grid.label is not None and grid.label not in taken:
+            return labels_in(grid, grid.label)
+        return guess_labels(grid, taken)
     column = grid.lookup.find(like.label) if like.label else None
     # With no names, a table of just the features has one of them where the label used to be.
     if column is None or (not grid.header and grid.width <= len(like.features)):
@@ -214,6 +217,7 @@ def _features(
         found.update(fields.categorical)
     else:
         reasons = reasons | dict.fromkeys(_copies(grid, label), LABEL_COPY)
+        reasons |= dict.fromkeys(grid.left_out, "flagged in the file as no feature")
         found, reasons = categories.by_default(
             grid, reasons, taken, labels.levels.codes, fields.keyword
         )

@@ -22,6 +22,7 @@ class Hints(NamedTuple):
     decimal: Mark | None = None  # the mark of the job's table
     codes: tuple[float, ...] = ()  # labels with a fraction, whose last zeros count
     features: Sequence[str] = ()  # the job's, if each row is to get an answer and none is skipped
+    columns: Sequence[str] = ()  # the job's features, whatever the rows are for
 
 
 class ReadOptions(BaseModel):
@@ -67,7 +68,10 @@ class ReadOptions(BaseModel):
         description="Usual codes for no data, such as `65535`, that are measurements in this "
         "table; or `all`.",
     )
-    sheet: Text = Field(None, description="The sheet of a workbook: its name, or its position.")
+    sheet: Text = Field(
+        None,
+        description="The sheet of a workbook, or the matrix of a MATLAB file: its name or position.",
+    )
     transpose: bool | None = Field(
         None,
         description="True if each sample is a column, as in gene tables. "

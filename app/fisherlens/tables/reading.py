@@ -17,6 +17,7 @@ from fisherlens.tables.formats.arrays import (
     cells_from_lists,
     view_npy,
 )
+from fisherlens.tables.formats.failures import adding_caveat
 from fisherlens.tables.grid.grid import Grid, Words
 from fisherlens.tables.layout.rows import data_rows
 from fisherlens.tables.layout.transposing import transposed
@@ -47,7 +48,8 @@ def read_table(
         grid, apart = _read(file, hinted, limits, like)
         if labels is not None:
             apart = _read_labels(labels, _NO_OPTIONS.hinting(codes=codes), limits)
-        return _table(grid, apart, hinted, limits, like)
+        with adding_caveat(grid.caveat):
+            return _table(grid, apart, hinted, limits, like)
 
     with _within_memory():
         table = read()
@@ -93,7 +95,8 @@ def read_rows(file: BinaryIO, like: JobColumns, options: ReadOptions, limits: Li
                 return Rows(X)
         options = like.added_to(options).hinting(features=like.features)
         grid, _ = _read(file, options, limits, like)
-        return assemble_rows(_by_sample(grid, options, limits), options, like)
+        with adding_caveat(grid.caveat):
+            return assemble_rows(_by_sample(grid, options, limits), options, like)
 
 
 def _read(

@@ -66,7 +66,9 @@ class JobColumns:
             "missing_values": join_list(list(codes)) or None,
             "measured_values": join_list(list(measured)) or None,
         }
-        return options.model_copy(update=changes).hinting(decimal=self.decimal)
+        return options.model_copy(update=changes).hinting(
+            decimal=self.decimal, columns=self.features
+        )
 
 
 @dataclass(slots=True)

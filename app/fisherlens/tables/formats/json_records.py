@@ -25,7 +25,7 @@ def read_json(file: BinaryIO, options: ReadOptions, limits: Limits) -> Grid:
     frame = parse_apart(_parse, _KIND, file, None, limits)
     # One object of lists or objects is a whole document, unless it is a job's one new row.
     is_document = frame.height == 1 and any(dtype.is_nested() for dtype in frame.dtypes)
-    if not frame.width or (is_document and not options.hints.features):
+    if not frame.width or (is_document and not options.hints.columns):
         raise _not_records()
     with refusing_damaged(_KIND):
         while objects := [column.name for column in frame if column.dtype == pl.Struct]:

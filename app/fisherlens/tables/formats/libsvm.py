@@ -25,9 +25,7 @@ def read_libsvm(file: BinaryIO, options: ReadOptions, limits: Limits) -> tuple[G
     with refusing_damaged(_KIND):
         sparse, y = load_svmlight_file(file, zero_based=True)
     # A feature that is 0 in all of a job's new rows is nowhere in their file.
-    known = [
-        int(found[1]) for name in options.hints.features if (found := _FEATURE.fullmatch(name))
-    ]
+    known = [int(found[1]) for name in options.hints.columns if (found := _FEATURE.fullmatch(name))]
     first = int(min([sparse.indices.min(initial=1), *known]))  # some writers count from 0
     stop = max([sparse.shape[1] - 1, *known]) + 1
     limits.check_columns(stop - first)
