@@ -232,3 +232,10 @@ def test_words_are_not_taken_for_a_models_measurements(api, client):
     stored = client.upload(csv(X.assign(label=Y)), categorical="all")
     reply = api.post(f"/v1/jobs/{fitted.id}/score", json={"dataset": stored.id})
     assert reply.json()["code"] == "not_a_number"
+
+
+def test_levels_that_may_be_slips_of_the_keyboard_are_mentioned(client):
+    table = X.assign(colour=["Red", *X["colour"][1:]], label=Y)
+    dataset = client.upload(csv(table), categorical="colour")
+    assert dataset.categories[0].levels == ["Red", *COLOURS]
+    assert "kept apart, in 'colour'" in " ".join(dataset.warnings)

@@ -112,6 +112,7 @@ def assemble_table(
     coded = categories.write_codes(grid, columns[nominal].tolist(), kept.rows)
     pairs = zip(features, kept.columns.tolist(), strict=True) if coded else ()
     category_levels = {name: coded[j] for name, j in pairs if j in coded}
+    warnings += categories.spelling_warnings(category_levels)
 
     def sample(X: Floats, levels: Levels, rows: Integers) -> Sample:
         return Sample(

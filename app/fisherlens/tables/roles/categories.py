@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from fisherlens.core.data import categories
-from fisherlens.core.data.categories import TRUTHS
+from fisherlens.core.data.categories import TRUTHS, CategoryLevels
+from fisherlens.core.data.labels import lookalikes
 from fisherlens.core.numerics.arrays import Integers
+from fisherlens.core.wording import listed
 from fisherlens.tables.grid.grid import Grid, Levels
 from fisherlens.tables.roles.non_features import LABEL_COPY, TEXT
 
@@ -70,6 +72,12 @@ def write_codes(grid: Grid, columns: Iterable[int], rows: Integers) -> dict[int,
         found[j] = categories.distinct_levels(names[place] for place in present.tolist())
         grid.values[:, j] = categories.coded(names, places)
     return found
+
+
+def spelling_warnings(levels: CategoryLevels) -> list[str]:
+    doubtful = [feature for feature, names in levels.items() if lookalikes(names)]
+    warning = "Levels that differ only in case or punctuation are kept apart"
+    return [f"{warning}, in {listed(doubtful)}."] if doubtful else []
 
 
 def _is_yes_or_no(levels: Levels) -> bool:
