@@ -24,7 +24,7 @@ try:
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ModuleNotFoundError as error:
-    error.add_note("fisherlens.sklearn needs scikit-learn: pip install 'fisherlens[sklearn]'")
+    error.add_note("fisherlens.sklearn needs scikit-learn: pip install scikit-learn")
     raise
 
 __all__ = ["Discriminant"]

@@ -3,6 +3,7 @@
 import io
 import json
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,9 @@ from numpy.testing import assert_allclose
 import fisherlens
 from fisherlens import InvalidInput, Model
 from fisherlens.client import Client
+from fisherlens.core.data.sample import Outline
+from fisherlens.core.fitting import estimate_memory
+from fisherlens.core.methods.registry import parse_options
 from fisherlens.sklearn import Discriminant
 from tests.harness import FISHERLENS, WAIT, environment
 
@@ -239,3 +243,25 @@ def test_levels_that_may_be_slips_of_the_keyboard_are_mentioned(client):
     dataset = client.upload(csv(table), categorical="colour")
     assert dataset.categories[0].levels == ["Red", *COLOURS]
     assert "kept apart, in 'colour'" in " ".join(dataset.warnings)
+
+
+def test_booleans_stay_numbers_where_no_category_is_wanted(api, client):
+    table = X[["size"]].assign(ill=X["fever"] == "Yes")
+    body = {
+        "X": as_lists(table),
+        "y": Y.tolist(),
+        "features": ["size", "ill"],
+        "categorical": "none",
+    }
+    models = [
+        fisherlens.fit(table, Y, categorical="none"),
+        client.model(client.fit(table, Y, categorical="none")),
+        client.model(api.ok("POST", "/v1/fit", json=body, headers=WAIT)["id"]),
+    ]
+    assert {model.prepared_features for model in models} == {("size", "ill")}
+
+
+def test_the_memory_of_a_job_counts_its_indicators():
+    outline = Outline(10**6, ("town",), {"a": 500_000, "b": 500_000})
+    towns = replace(outline, levels={"town": tuple(map(str, range(200)))})
+    assert estimate_memory(parse_options("lda", {"cv": 0}), towns) > 8 * 200 * 10**6

@@ -20,7 +20,7 @@ def pack_table(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str,
     if y is None and is_table and len(set(names)) == len(names):
         return _parquet(_index(X, fields) | _columns(X), _declared(X)), fields
     fields = dict(fields)
-    if _has_text(X):
+    if _has_text(X) and fields.get("categorical") != "none":
         return _pack_mixed(X, y, fields)
     rows = _numbers(X)
     arrays = {"X": rows}

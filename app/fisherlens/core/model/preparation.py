@@ -98,7 +98,7 @@ def prepared_outline(outline: Outline, options: ProjectionOptions) -> Outline:
             )
             raise InvalidInput("invalid_option", detail)
         if (width := kind.width(outline, options)) != len(outline.features):
-            outline = replace(outline, features=numbered_features(width), levels={})
+            outline = replace(outline, features=numbered_features(width))
     return outline
 
 

@@ -111,7 +111,7 @@ def cells_from_lists(rows: list[Any], options: ReadOptions) -> tuple[Floats, Wor
     width = len(rows[0])
     maybe = (j for j, cell in enumerate(rows[0]) if cell is None or isinstance(cell, str | bool))
     columns = [j for j in maybe if _holds_levels(rows, j)]
-    if not columns:
+    if not columns or options.categorical == "none":
         return matrix_from_lists(rows, width), Words()
     gap_codes = split_list(options.missing_values)
     names = []
