@@ -265,3 +265,8 @@ def test_the_memory_of_a_job_counts_its_indicators():
     outline = Outline(10**6, ("town",), {"a": 500_000, "b": 500_000})
     towns = replace(outline, levels={"town": tuple(map(str, range(200)))})
     assert estimate_memory(parse_options("lda", {"cv": 0}), towns) > 8 * 200 * 10**6
+
+
+def test_the_clients_labels_stay_as_they_are_typed(client):
+    labels = np.array(["007", "7", "NA"])[np.arange(len(X)) % 3]
+    assert set(client.model(client.fit(X, labels)).classes) == {"007", "7", "NA"}

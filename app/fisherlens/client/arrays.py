@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from fisherlens.core.data import frames, inputs
 from fisherlens.core.data.labels import label_text
-from fisherlens.core.data.names import unique_names
 from fisherlens.core.options.inputs import InputOptions
 
 
@@ -20,6 +19,7 @@ def pack_table(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str,
     if y is None and is_table and len(set(names)) == len(names):
         return _parquet(_index(X, fields) | _columns(X), _declared(X)), fields
     fields = dict(fields)
+    X = frames.as_table(X)
     if _has_text(X) and fields.get("categorical") != "none":
         return _pack_mixed(X, y, fields)
     rows = _numbers(X)
@@ -34,7 +34,7 @@ def pack_table(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str,
 
 
 def _pack_mixed(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str, Any]]:
-    """With its labels as a further column, since npz holds one matrix of numbers."""
+    """As Parquet, since npz holds only numbers. The labels go apart, to stay as they are typed."""
     columns = _columns(X)
     if not (inputs.frame_names(X) or isinstance(fields.get("features", ""), str)):
         columns = dict(zip(map(str, fields.pop("features")), columns.values(), strict=True))
@@ -42,14 +42,14 @@ def _pack_mixed(X: Any, y: Any, fields: dict[str, Any]) -> tuple[bytes, dict[str
     if "features" not in fields:  # so it refuses an id, or the label again, as the library does
         asked = InputOptions(categorical=fields.get("categorical"))
         codes = inputs.encode(labels)[1]
-        frames.find_categories(frames.as_table(X), list(columns), asked.categorical, codes, ())
+        frames.find_categories(X, list(columns), asked.categorical, codes, ())
         fields["features"] = list(columns)
-    fields["label"] = label = unique_names([*columns, "y"], len(columns) + 1)[-1]
-    columns[label] = _texts(labels)
+    fields["labels"] = _npz({"X": np.zeros((len(X), 1), bool), "y": _texts(labels)})
     return _parquet(columns, _declared(X)), fields
 
 
 def pack_rows(X: Any) -> bytes:
+    X = frames.as_table(X)
     if not hasattr(X, "columns") and _has_text(X):
         return _parquet(_columns(X), ())
     if (names := inputs.frame_names(X)) is None:
@@ -112,8 +112,7 @@ def _npz(arrays: dict[str, NDArray[Any]]) -> bytes:
 def _has_text(X: Any) -> bool:
     if hasattr(X, "columns"):
         return not frames.is_all_numbers(X)
-    table = frames.as_table(X)
-    return table.dtype == object and any(isinstance(cell, str) for cell in table.flat)
+    return X.dtype == object and any(isinstance(cell, str) for cell in X.flat)
 
 
 def _declared(X: Any) -> list[str]:
@@ -125,8 +124,7 @@ def _declared(X: Any) -> list[str]:
 def _columns(X: Any) -> dict[str, NDArray[Any]]:
     """By way of numpy, so that a pandas frame needs no pyarrow."""
     if not hasattr(X, "columns"):
-        table = frames.as_table(X)
-        return dict(zip(inputs.numbered_features(table.shape[1]), table.T, strict=True))
+        return dict(zip(inputs.numbered_features(X.shape[1]), X.T, strict=True))
     block = _block(X, ("float",))
     floats = dict(zip(block[0], block[1].T, strict=True)) if block else {}
     return {

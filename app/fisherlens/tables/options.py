@@ -70,7 +70,7 @@ class ReadOptions(BaseModel):
     )
     sheet: Text = Field(
         None,
-        description="The sheet of a workbook, or the matrix of a MATLAB file: its name or position.",
+        description="A workbook's sheet, or a MATLAB file's matrix: its name or position.",
     )
     transpose: bool | None = Field(
         None,

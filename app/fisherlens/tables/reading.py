@@ -138,7 +138,8 @@ def _by_sample(grid: Grid, options: ReadOptions, limits: Limits) -> Grid:
 
 def _read_labels(file: BinaryIO, options: ReadOptions, limits: Limits) -> Grid:
     try:
-        return _by_sample(read_grids(file, options, limits)[0], options, limits)
+        grid, y = read_grids(file, options, limits)
+        return y or _by_sample(grid, options, limits)
     except FisherlensError as error:
         raise type(error)(error.code, f"In the `labels` file: {error.detail}") from error
 
