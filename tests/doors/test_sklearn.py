@@ -23,7 +23,8 @@ def wine_frame():
 
 @pytest.mark.parametrize("method", SUPERVISED)
 def test_check_estimator_passes(method):
-    outcomes = estimator_checks.check_estimator(Discriminant(method), on_skip=None)
+    cv = 0 if method == "auto" else None  # validating would repeat each search five times
+    outcomes = estimator_checks.check_estimator(Discriminant(method, cv=cv), on_skip=None)
     assert sum(each["status"] == "passed" for each in outcomes) > 50
 
 
