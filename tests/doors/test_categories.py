@@ -14,7 +14,6 @@ from numpy.testing import assert_allclose
 
 import fisherlens
 from fisherlens import InvalidInput, Model
-from fisherlens.client import Client
 from fisherlens.core.data.sample import Outline
 from fisherlens.core.fitting import estimate_memory
 from fisherlens.core.methods.registry import parse_options
@@ -59,12 +58,6 @@ NEW = made(60, seed=1)[0].query("colour != 'blue'").sort_values("colour", ascend
 BY_HAND = fisherlens.fit(by_hand(X), Y, **OPTIONS)
 RIGHT = BY_HAND.predict_proba(by_hand(NEW))
 NAMES = ["size", *(f"colour={name}" for name in (*COLOURS, "(missing)")), "fever=Yes", "weight_kg"]
-
-
-@pytest.fixture(scope="module")
-def client(service):
-    with Client(service.url) as connected:
-        yield connected
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 
-from fisherlens.core.errors import InvalidInput
+from fisherlens.core.errors import InvalidInput, TooLarge
 from fisherlens.tables.options import Limits, parse_read_options
 from fisherlens.tables.reading import read_rows, read_table
 from fisherlens.tables.table import JobColumns
@@ -65,3 +65,10 @@ def from_columns(**columns):
     return text(
         ",".join(columns), *(",".join(map(str, row)) for row in zip(*columns.values(), strict=True))
     )
+
+
+def assert_too_large_unpacked(content):
+    """Small as it is sent, and over a limit of 1 MiB once it is unpacked."""
+    assert len(content) < 2**20 / 10
+    with pytest.raises(TooLarge):
+        read(content, limits=Limits(2**20))

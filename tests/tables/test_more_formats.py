@@ -20,10 +20,10 @@ import scipy.io
 import scipy.sparse
 import xlwt
 
-from fisherlens.core.errors import InvalidInput, TooLarge
+from fisherlens.core.errors import InvalidInput
 from fisherlens.tables.formats import apart, json_records, matlab, read_grids, readstat, workbook
 from fisherlens.tables.formats.failures import refusing_damaged
-from fisherlens.tables.options import Limits, ReadOptions
+from fisherlens.tables.options import ReadOptions
 from fisherlens.tables.table import JobColumns
 from tests.tables.files import (
     CLEAN,
@@ -34,6 +34,7 @@ from tests.tables.files import (
     X,
     as_file,
     assert_is_the_clean_table,
+    assert_too_large_unpacked,
     labels_of,
     read,
     refusal,
@@ -186,9 +187,7 @@ PACKED = {
 @pytest.mark.parametrize("kind", PACKED)
 def test_a_file_counts_for_what_it_unpacks_to(kind):
     content = PACKED[kind]()
-    assert len(content) < MEBIBYTE / 10
-    with pytest.raises(TooLarge):
-        read(content, limits=Limits(MEBIBYTE))
+    assert_too_large_unpacked(content)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,15 @@ from fisherlens.tables.formats import json_numbers, workbook
 from fisherlens.tables.formats.parquet_footer import declared
 from fisherlens.tables.json_rows import parse_with_rows
 from fisherlens.tables.options import Limits
-from tests.tables.files import CLEAN, KINDS, X, assert_is_the_clean_table, read, text
+from tests.tables.files import (
+    CLEAN,
+    KINDS,
+    X,
+    assert_is_the_clean_table,
+    assert_too_large_unpacked,
+    read,
+    text,
+)
 
 MEBIBYTE = 2**20
 LONG = "x" * 10_000
@@ -78,9 +86,7 @@ PACKED = {
 @pytest.mark.parametrize("kind", PACKED)
 def test_a_packed_file_is_refused_as_the_table_and_as_its_labels(kind):
     content = PACKED[kind]()
-    assert len(content) < MEBIBYTE / 10
-    with pytest.raises(TooLarge):
-        read(content, limits=Limits(MEBIBYTE))
+    assert_too_large_unpacked(content)
     with pytest.raises(TooLarge, match="`labels` file"):
         read(CLEAN, labels=content, limits=Limits(MEBIBYTE))
 

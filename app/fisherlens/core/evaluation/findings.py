@@ -88,9 +88,7 @@ def _errors_alone(values: Floats, y: Integers, counts: Integers) -> int:
 
 def _tied_by_steps(sample: Sample) -> Booleans:
     """A category's indicators sum to 1, and steps along a row tie its values together too."""
-    along_rows = isinstance(sample, Prepared) and {"snv", "derivative"} & {
-        *sample.options.preparations
-    }
-    tied = np.full(len(sample.features), bool(along_rows))
+    steps = sample.options.preparations if isinstance(sample, Prepared) else ()
+    tied = np.full(len(sample.features), "snv" in steps or "derivative" in steps)
     tied[list(sample.category_columns)] = True
     return tied
